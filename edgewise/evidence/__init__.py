@@ -1,0 +1,5 @@
+"""Files and graphs to `Evidence`."""
+
+from edgewise.evidence.evidence import Evidence, Tested
+
+__all__ = ["Evidence", "Tested"]
