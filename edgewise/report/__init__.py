@@ -1,0 +1,1 @@
+"""Plots of a fit, and the HTML report."""
