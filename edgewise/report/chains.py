@@ -1,7 +1,7 @@
 """ArviZ's trace plot, rank plot and summary for the parameters that mixed worst."""
 
-import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol
 
 import arviz_plots
@@ -46,11 +46,10 @@ def plot_trace(fit: Sampled, count: int = 6) -> Figure:
 
 def plot_rank(fit: Sampled, count: int = 6) -> Figure:
     """Each chain's ranks among all draws, as a departure from uniform. Healthy chains stay near zero."""
-    # ArviZ's test of uniformity takes draws as independent, and so would flag healthy chains.
-    visuals = {"suspicious_points": False, "p_value_text": False}
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # from ArviZ's use of xarray
-        figure = _plot(arviz_plots.plot_rank, fit, count, "Fractional rank", "Departure from uniform", visuals)
-    limit = max(0.15, *(1.1 * panel.get_ylim()[1] for panel in figure.axes))
+    # ArviZ's envelope and test take draws as independent, and so would flag healthy chains: show neither.
+    plot = partial(arviz_plots.plot_rank, method="envelope", thin=False, stats={"ecdf_pit": {"n_simulations": 1}})
+    figure = _plot(plot, fit, count, "Fractional rank", "Departure from uniform", {"credible_interval": False})
+    limit = max(0.15, *(np.abs(panel.get_ylim()).max() for panel in figure.axes))
     for panel in figure.axes:
         panel.set_ylim(-limit, limit)
     return figure
