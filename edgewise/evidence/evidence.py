@@ -1,31 +1,32 @@
 """Who reported which pair, and what each experiment tested."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+import html
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+
+from edgewise.errors import InputError
+from edgewise.evidence import account, export
+from edgewise.evidence.canonical import canonical_reports
+from edgewise.evidence.labels import in_order, label_index, name_key
+from edgewise.evidence.tested import Tested
+from edgewise.tables import listing
+
+_NO_NEGATIVES = pd.DataFrame(dict.fromkeys(["experiment", "a", "b"], np.empty(0, dtype=np.int64)))
 
 
-@dataclass(frozen=True)
-class Tested:
-    """The pairs that one experiment tested, as the user gives them, by node name.
-
-    The space is every bait against every prey (all nodes, if `preys` is None), or else the listed `pairs`.
-    """
-
-    __test__ = False  # not a test class, whatever its name suggests to pytest
-
-    baits: Sequence[Hashable] | None = None
-    preys: Sequence[Hashable] | None = None
-    pairs: Sequence[tuple[Hashable, Hashable]] | None = None
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Evidence:
     """The experimental networks X = (X_1, ..., X_n) over the nodes V.
 
     Nodes, experiments and rows are in one canonical order, so nothing downstream depends on the order of the input.
+    Make one with `edgewise.read`, `from_frame`, `from_graphs` or `from_arrays`.
 
     Attributes
     ----------
@@ -46,6 +47,9 @@ class Evidence:
         Gene symbols by node label, where known.
     account
         What became of every input row, and each input's checksum, in a form that JSON can hold.
+    provenance
+        Each distinct `publication`, `method` and `type` behind a report or a `negative`, in their order, or None if
+        the input states none. `records` is the easier way to it.
     """
 
     nodes: pd.Index
@@ -55,3 +59,196 @@ class Evidence:
     tested: Mapping[str, Tested] = field(default_factory=dict)
     symbols: Mapping[Hashable, str] = field(default_factory=dict)
     account: Mapping[str, Any] = field(default_factory=dict)
+    provenance: pd.DataFrame | None = None
+
+    def __post_init__(self) -> None:
+        if unknown := [name for name in self.tested if name not in self.experiments.index]:
+            raise InputError(
+                f"A tested space is given for {listing(unknown)}, but the experiments are "
+                f"{listing(self.experiments.index)}."
+            )
+        for name, space in self.tested.items():
+            own = self.reports["experiment"].to_numpy() == self.experiments.index.get_loc(name)
+            a, b = self.reports["a"].to_numpy()[own], self.reports["b"].to_numpy()[own]
+            if len(outside := np.flatnonzero(~space.covers(self.nodes, a, b))):
+                raise InputError(
+                    f"Experiment {name!r} reports {len(outside):,} of its pairs outside its tested space, such as "
+                    f"{self.nodes[a[outside[0]]]} with {self.nodes[b[outside[0]]]}. List all that it tested."
+                )
+
+    @staticmethod
+    def from_frame(
+        frame: pd.DataFrame,
+        nodes: Iterable[Hashable] | None = None,
+        pool_below: int = 20,
+        tested: Mapping[str, Tested] | None = None,
+        **options: Any,
+    ) -> "Evidence":
+        """From a DataFrame with the columns of a plain table. The options are those of `edgewise.read`.
+
+        >>> Evidence.from_frame(pd.DataFrame({"bait": ["A", "B"], "prey": ["B", "A"], "experiment": ["x", "y"]}))
+        <Evidence: 2 experiments, 2 reports of 1 pair, 2 nodes>
+        """
+        from edgewise.evidence.reading import read
+
+        return read(frame, nodes=nodes, pool_below=pool_below, tested=tested, **options)
+
+    @staticmethod
+    def from_graphs(
+        graphs: Mapping[Any, Any] | Sequence[Any],
+        nodes: Iterable[Hashable] | None = None,
+        tested: Mapping[str, Tested] | None = None,
+    ) -> "Evidence":
+        """From NetworkX graphs, each one experiment, by name or in a list.
+
+        An arc runs from bait to prey, and the edge attribute `score` is the authors' score. `graph.graph["tested"]`
+        may be a `Tested`, or "nodes" if the experiment tested all pairs of the graph's own nodes, with no baits.
+
+        >>> import networkx as nx
+        >>> Evidence.from_graphs({"path": nx.path_graph(4), "ring": nx.cycle_graph(4)})
+        <Evidence: 2 experiments, 7 reports of 4 pairs, 4 nodes>
+        """
+        from edgewise.evidence.reading import read
+
+        named = graphs if isinstance(graphs, Mapping) else {f"E{n}": graph for n, graph in enumerate(graphs, 1)}
+        return read(named, nodes=nodes, tested=tested)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        a: ArrayLike,
+        b: ArrayLike,
+        experiment: ArrayLike,
+        nodes: int | Sequence[Hashable],
+        experiments: int | Sequence[str],
+        *,
+        a_is_bait: ArrayLike | None = None,
+        b_is_bait: ArrayLike | None = None,
+        score: ArrayLike | None = None,
+        tested: Mapping[str, Tested] | None = None,
+        families: Sequence[str] | None = None,
+    ) -> "Evidence":
+        """Quickly, from positions in `nodes` and `experiments`, without an account. Self-pairs and repeats are dropped.
+
+        A number of nodes stands for the labels 0, 1, ..., and a number of experiments for the names E1, E2, ...
+
+        >>> Evidence.from_arrays([0, 1, 2], [1, 0, 3], [0, 1, 1], nodes=5, experiments=2)
+        <Evidence: 2 experiments, 3 reports of 2 pairs, 5 nodes>
+        """
+        names = [f"E{n + 1}" for n in range(experiments)] if isinstance(experiments, int | np.integer) else experiments
+        table, rank = _bare_experiments(tuple(names), ("",) * len(names) if families is None else tuple(families))
+        counted = isinstance(nodes, int | np.integer)
+        index = pd.RangeIndex(nodes) if isinstance(nodes, int | np.integer) else label_index(in_order(nodes))
+        first, second, source = (np.asarray(column, dtype=np.int64) for column in (a, b, experiment))
+        for column, size in [(first, len(index)), (second, len(index)), (source, len(table))]:
+            if column.shape != first.shape or column.min(initial=0) < 0 or column.max(initial=-1) >= size:
+                raise InputError("a, b and experiment must be equally long, and positions in nodes and experiments.")
+        if not counted:
+            position = index.get_indexer(label_index(list(nodes)))  # type: ignore[arg-type]
+            first, second = position[first], position[second]
+        kept = first != second
+        details = (
+            np.broadcast_to(np.asarray(default if given is None else given, dtype=type(default)), kept.shape)[kept]
+            for given, default in [(a_is_bait, False), (b_is_bait, False), (score, np.nan)]
+        )
+        reports, _ = canonical_reports(first[kept], second[kept], rank[source[kept]], *details)
+        spaces = {name: space.canonical() for name, space in (tested or {}).items()}
+        return cls(index, table.copy(deep=False), reports, _NO_NEGATIVES.copy(deep=False), spaces)
+
+    @cached_property
+    def pair_of_report(self) -> np.ndarray:
+        """For each report, its row in `pairs`."""
+        code = self.reports["a"].to_numpy() * len(self.nodes) + self.reports["b"].to_numpy()
+        return np.cumsum(np.diff(code, prepend=-1) > 0) - 1
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        """The distinct reported pairs in order: positions `a` < `b`, and `support`, the number of experiments."""
+        support = np.bincount(self.pair_of_report)
+        first = np.cumsum(support) - support
+        a, b = (self.reports[side].to_numpy()[first] for side in "ab")
+        return pd.DataFrame({"a": a, "b": b, "support": support}, copy=False)
+
+    @cached_property
+    def records(self) -> pd.DataFrame:
+        """`experiment`, `a`, `b` and each distinct `publication`, `method` and `type` behind a report, pooled or not.
+
+        Every report has at least one row. The text is empty where the input does not say.
+        """
+        if self.provenance is None:
+            return (
+                self.reports[["experiment", "a", "b"]]
+                .assign(**dict.fromkeys(export.STATED, ""))
+                .astype(dict.fromkeys(export.STATED, "category"))
+            )
+        return self.provenance[~self.provenance["negative"]].drop(columns="negative").reset_index(drop=True)
+
+    def without(self, experiments: str | Iterable[str]) -> "Evidence":
+        """The same nodes without one experiment, or several."""
+        names = [experiments] if isinstance(experiments, str) else list(experiments)
+        if unknown := [name for name in names if name not in self.experiments.index]:
+            raise InputError(f"There is no experiment {listing(unknown)}, only {listing(self.experiments.index)}.")
+        kept = ~self.experiments.index.isin(names)
+        position = np.cumsum(kept) - 1
+
+        def rest(rows: pd.DataFrame) -> pd.DataFrame:
+            rows = rows[kept[rows["experiment"]]].reset_index(drop=True)
+            return rows.assign(experiment=position[rows["experiment"]])
+
+        return replace(
+            self,
+            experiments=self.experiments[kept],
+            reports=rest(self.reports),
+            negatives=rest(self.negatives),
+            tested={name: space for name, space in self.tested.items() if name not in names},
+            account={**self.account, "left_out": [*self.account.get("left_out", []), *names]},
+            provenance=None if self.provenance is None else rest(self.provenance),
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """A plain table that `from_frame` reads back to the same evidence: a row for each report, by name."""
+        return export.to_frame(**self._fields())
+
+    def equals(self, other: "Evidence") -> bool:
+        """Whether both hold the same evidence, whatever their accounts say of how it was read."""
+        return self.nodes.equals(other.nodes) and self.to_frame().equals(other.to_frame())
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write everything to one NumPy archive, without pickle. Labels of text, numbers and tuples are kept."""
+        export.save(path, **self._fields())
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Evidence":
+        """Open what `save` wrote."""
+        return cls(**export.load(path))
+
+    def summary(self) -> str:
+        """A few lines on what was read, and what became of the input's rows."""
+        return "\n".join([f"{self._size()}.", *account.describe(self.account)])
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def _size(self) -> str:
+        experiments, reports, pairs, nodes = (
+            account.count(len(getattr(self, f"{noun}s")), noun) for noun in ("experiment", "report", "pair", "node")
+        )
+        negatives = f"{account.count(len(self.negatives), 'negative')}, " if len(self.negatives) else ""
+        return f"{experiments}, {reports} of {pairs}, {negatives}{nodes}"
+
+    def __repr__(self) -> str:
+        return f"<Evidence: {self._size()}>"
+
+    def _repr_html_(self) -> str:
+        sizes = np.bincount(self.reports["experiment"], minlength=len(self.experiments))
+        largest = self.experiments.assign(reports=sizes).nlargest(10, "reports")
+        return f"<pre>{html.escape(self.summary())}</pre>{largest.to_html(escape=True)}"
+
+
+@lru_cache(maxsize=32)
+def _bare_experiments(names: tuple[str, ...], families: tuple[str, ...]) -> tuple[pd.DataFrame, np.ndarray]:
+    """The table of experiments in canonical order, and each name's row in it."""
+    if len(set(names)) < len(names):
+        raise InputError(f"Experiments need different names, not {listing(names)}.")
+    order = sorted(range(len(names)), key=lambda position: name_key(names[position]))
+    return export.experiment_table([(names[i], "", families[i], "", 1) for i in order]), np.argsort(order)

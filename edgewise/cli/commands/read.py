@@ -1,0 +1,42 @@
+"""`edgewise read`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edgewise.cli.inputs import input_options, read_inputs
+from edgewise.errors import InputError
+
+
+@click.command("read")
+@input_options
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="File for the merged table, such as evidence.tsv.  [default: print only the account]",
+)
+def command(inputs: dict[str, Any], output: Path | None) -> None:
+    """Merge database downloads and your own tables into one table of evidence.
+
+    FILE may be PSI-MITAB, PSI-MI XML, BioGRID tab2 or tab3, CSV, TSV, xlsx, SIF or GraphML; plain, gzipped or zipped.
+    """
+    from edgewise.output import check_file, write_file
+    from edgewise.tables import write_table
+
+    if output:
+        check_file(output)
+        given = [
+            *inputs["files"],
+            *(inputs[name] for name in ("nodes", "tested", "mapping", "experiments", "ontology")),
+        ]
+        if output.resolve() in {Path(path).resolve() for path in given if path}:
+            raise InputError(f"{output} is also an input, and would be lost. Choose another name.")
+        if output.suffix.lower() in (".xlsx", ".zip", ".xml", ".sif", ".graphml"):
+            raise InputError(f"The evidence is written as tab-separated text. Call it {output.with_suffix('.tsv')}.")
+    evidence = read_inputs(inputs)
+    if output:
+        with write_file(output) as temporary:
+            write_table(evidence.to_frame(), temporary)
+    click.echo(evidence.summary())

@@ -1,0 +1,231 @@
+"""From what rows say of their assays to experiments, so that a paper votes once for each assay family."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edgewise.errors import InputError
+from edgewise.evidence.canonical import distinct_rows
+from edgewise.evidence.ontology import Ontology, method_term
+from edgewise.evidence.records import Assay, Numbering
+from edgewise.tables import key, listing
+
+
+class Rule(NamedTuple):
+    """The user's `name` for the rows of an experiment or a publication, or only those with a method or type."""
+
+    name: str
+    match: str
+    method: str = ""
+    type: str = ""
+
+
+def unify_publications(assays: Sequence[Assay]) -> list[Assay]:
+    """Call a paper by its PubMed number wherever some record gives that beside its DOI or IMEx number."""
+    better = defaultdict(set)
+    for assay in assays:
+        for alias in assay.aliases:
+            better[alias].add(assay.publication)
+
+    def best(publication: str) -> str:
+        options = better.get(publication, set())
+        options = {option for option in options if option.isdecimal()} or options
+        return best(min(options)) if len(options) == 1 else publication
+
+    return [a._replace(publication=best(a.publication)) if a.publication in better else a for a in assays]
+
+
+def common_method(methods: Iterable[str], ontology: Ontology) -> str:
+    """The most exact of some methods if the others lie above it, or else the top of their family, if they share one."""
+    stated = sorted(set(methods) - {""})
+    if len(stated) < 2:
+        return "".join(stated)
+    terms = {method: method_term(method) for method in stated}
+    above = {other for term in terms.values() for other in ontology.ancestors(term) - {term}}
+    exact = [method for method in stated if terms[method] not in above]
+    if len(set(map(key, exact))) == 1:
+        return exact[0]
+    families = set(map(ontology.family_term, exact))
+    return families.pop() if len(families) == 1 else ""
+
+
+class Grouping:
+    """Names the experiment of each assay.
+
+    Parameters
+    ----------
+    assays
+        Those with kept rows. Each has a name, or else a publication, for which its file's name may stand.
+    assay, a, b
+        For each kept pair, its position in `assays` and its nodes, `a` < `b`.
+    """
+
+    def __init__(
+        self,
+        assays: Sequence[Assay],
+        papers: Sequence[str],
+        assay: np.ndarray,
+        a: np.ndarray,
+        b: np.ndarray,
+        ontology: Ontology,
+    ) -> None:
+        self.assays, self.papers, self.ontology = assays, papers, ontology
+        self.assay, self.a, self.b = assay, a, b
+        self._order = np.argsort(assay)
+        self._starts = np.searchsorted(assay[self._order], np.arange(len(assays) + 1))
+        self.names = [one.name for one in assays]
+        self.methods: dict[str, str] = {}
+        """The method of each derived experiment. Experiments that are not here were named by the user."""
+        self.members: dict[str, int] = {}
+        by_paper = defaultdict(list)
+        for position, paper in enumerate(papers):
+            if paper:
+                by_paper[paper].append(position)
+        for paper, positions in by_paper.items():
+            if not all(assays[position].name for position in positions):
+                for group in self._groups(positions):
+                    self._name(paper, group)
+        for one in assays:
+            self.methods.pop(one.name, None)
+
+    def _family(self, position: int) -> str:
+        assay = self.assays[position]
+        return assay.family or self.ontology.family(assay.method) or key(assay.method)
+
+    def _terms(self, positions: Iterable[int]) -> set[str]:
+        return {method_term(self.assays[position].method) for position in positions}
+
+    def _databases(self, positions: Iterable[int]) -> set[str]:
+        return {self.assays[position].database for position in positions}
+
+    def _pairs(self, positions: Iterable[int]) -> np.ndarray:
+        rows = np.concatenate([self._order[self._starts[p] : self._starts[p + 1]] for p in positions])
+        return np.unique((self.a[rows].astype(np.int64) << 32) + self.b[rows])
+
+    def _groups(self, positions: list[int]) -> list[list[int]]:
+        """One paper's assays, by experiment."""
+        if len(positions) == 1:
+            return [positions]
+        families = defaultdict(list)
+        for position in positions:
+            families[self._family(position)].append(position)
+        self._join_vague(families)
+        groups = []
+        for family in families.values():
+            if len(self._databases(family)) > 1 or any(self.assays[position].curated for position in family):
+                groups.append(family)
+                continue
+            groups += self._by_method(family)
+        return groups
+
+    def _by_method(self, family: list[int]) -> list[list[int]]:
+        """A user's table keeps exact methods apart, unless a parent term and its child hold mostly the same pairs."""
+        groups = defaultdict(list)
+        for position in family:
+            groups[key(self.assays[position].method)].append(position)
+        terms = {name: self.assays[group[0]].method for name, group in groups.items()}
+        for child in sorted(terms, key=lambda name: (-len(self.ontology.ancestors(terms[name])), name)):
+            for parent in sorted(map(key, self.ontology.ancestors(terms[child]) - {terms[child]})):
+                if parent in groups:
+                    own, other = self._pairs(groups[child]), self._pairs(groups[parent])
+                    if 2 * np.isin(own, other).sum() > min(len(own), len(other)):
+                        groups[parent] += groups.pop(child)
+                        break
+        return list(groups.values())
+
+    def _join_vague(self, families: dict[str, list[int]]) -> None:
+        """Where one database says only "biochemical", or nothing, and another names the assay, they are one."""
+
+        def depth(family: str) -> int:
+            return max(len(self.ontology.ancestors(term)) for term in self._terms(families[family]))
+
+        for vague in sorted(families, key=lambda family: (-depth(family), family)):
+            terms = self._terms(families[vague]) - {"", "MI:0686"}
+            databases = self._databases(families[vague])
+            exact = [
+                family
+                for family in sorted(families)
+                if databases.isdisjoint(self._databases(families[family]))
+                and any(terms <= self.ontology.ancestors(term) - {term} for term in self._terms(families[family]))
+            ]
+            if exact:
+                own = self._pairs(families[vague])
+                shared = [np.isin(own, self._pairs(families[family]), assume_unique=True).sum() for family in exact]
+                families[exact[int(np.argmax(shared))]] += families.pop(vague)
+
+    def _name(self, paper: str, group: list[int]) -> None:
+        given = sorted({self.assays[position].name for position in group} - {""})
+        unnamed = [position for position in group if not self.assays[position].name]
+        if given:  # the same paper and assay as an experiment of the user's: it must not vote again
+            own = self._pairs(unnamed) if given[1:] and unnamed else None
+            shared = [
+                0 if own is None else np.isin(own, self._pairs(p for p in group if self.names[p] == name)).sum()
+                for name in given
+            ]
+            name = given[int(np.argmax(shared))]
+        else:
+            method = common_method((self.assays[position].method for position in group), self.ontology)
+            stated = method or min(self.assays[position].family for position in group)
+            name = f"{paper} {stated or min(self.assays[position].method for position in group)}".strip()
+            self.methods[name] = stated
+        for position in unnamed:
+            self.names[position] = name
+
+    def rename(self, rules: Sequence[Rule]) -> set[Rule]:
+        """Apply the user's rules, the most exact first, and return those that matched."""
+        by_match = defaultdict(list)
+        for rule in rules:
+            by_match[rule.match].append(rule)
+        used = set()
+        for position, assay in enumerate(self.assays if rules else ()):
+            methods, types = self.ontology.ancestors(method_term(assay.method)), self.ontology.ancestors(assay.type)
+            fitting = [
+                rule
+                for rule in by_match[self.names[position]] + by_match[assay.publication]
+                if (not rule.method or method_term(rule.method) in methods) and (not rule.type or rule.type in types)
+            ]
+            if fitting:
+                used.update(fitting)
+                self.names[position] = max(fitting, key=self._exactness).name
+        for rule in used:
+            self.methods.pop(rule.name, None)
+        return used
+
+    def _exactness(self, rule: Rule) -> tuple[int, str]:
+        return sum(
+            len(self.ontology.ancestors(term)) for term in (method_term(rule.method), rule.type) if term
+        ), rule.name
+
+    def find(self, name: str) -> str:
+        """The experiment that a user means by its name or, if it has only one, by its publication."""
+        if name in self.names:
+            return name
+        found = sorted({own for own, paper in zip(self.names, self.papers, strict=True) if paper == name})
+        if len(found) > 1:
+            raise InputError(f"Publication {name} has several experiments. Choose among {listing(found)}.")
+        return found[0] if found else name
+
+    def pool(self, below: int, apart: Collection[str], positive: np.ndarray) -> None:
+        """Pool derived experiments that report fewer than `below` nodes, by method (the paper's section 2.3)."""
+        if not self.methods:
+            return
+        numbers = Numbering[str]()
+        experiment = np.array([numbers[name] for name in self.names], dtype=np.int64)[self.assay[positive]]
+        both = np.tile(experiment, 2)
+        first = distinct_rows([both, np.concatenate([self.a[positive], self.b[positive]])])
+        sizes = np.bincount(both[first], minlength=len(numbers))
+        # A file that names no publication is one experiment, or one for each method, by the user's own choice.
+        published = {name for name, assay in zip(self.names, self.assays, strict=True) if assay.publication}
+        pools = defaultdict(list)
+        for name, method in self.methods.items():
+            if name in published and name not in apart and sizes[numbers[name]] < below:
+                pools[key(method)].append(name)
+        renamed = {}
+        for names in pools.values():
+            if len(names) > 1:
+                pool = f"pooled {min(self.methods[name] for name in names)}".strip()
+                renamed.update(dict.fromkeys(names, pool))
+                self.members[pool] = len(names)
+        self.names = [renamed.get(name, name) for name in self.names]

@@ -1,0 +1,342 @@
+"""From the records of all inputs to `Evidence`."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from edgewise.errors import InputError
+from edgewise.evidence import account
+from edgewise.evidence.account import Fate, largest, warn
+from edgewise.evidence.canonical import canonical_reports, distinct_rows
+from edgewise.evidence.evidence import Evidence
+from edgewise.evidence.experiments import Grouping, Rule, common_method, unify_publications
+from edgewise.evidence.export import STATED, experiment_table
+from edgewise.evidence.identity import Identity, species_of
+from edgewise.evidence.labels import in_order, label_index, name_key
+from edgewise.evidence.ontology import Ontology
+from edgewise.evidence.organisms import organism_name, strains_are_known
+from edgewise.evidence.records import Assay, Interactor, Numbering, Source
+from edgewise.evidence.selection import Types, molecule_fits
+from edgewise.evidence.tested import Tested
+from edgewise.tables import listing
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The options of `read`, checked and loaded."""
+
+    species: int | None
+    types: Types
+    ontology: Ontology
+    nodes: Sequence[Hashable] | None
+    tested: Mapping[str, Tested]
+    mapping: Mapping[str, set[Hashable]]
+    rules: Sequence[Rule]
+    naming: str
+    keep_isoforms: bool
+    pool_below: int
+
+
+class Merger:
+    """All inputs' pairs in one array, each with a fate, which the steps of `evidence` settle in turn."""
+
+    def __init__(self, sources: Sequence[Source], choices: Choices) -> None:
+        self.sources, self.choices = sources, choices
+        self.parts = [part for source in sources for part in source.parts]
+        self.notes: dict[str, Any] = {}
+        # The flag keeps a user's tuple apart from an equal Interactor.
+        interactors, assays = Numbering[tuple[bool, Any]](), Numbering[tuple[Assay, str]]()
+        rows = 0
+        for part, stem in zip(self.parts, _stems(sources), strict=True):
+            numbers = np.array([interactors[isinstance(one, Interactor), one] for one in part.interactors], np.int32)
+            located = [assays[_located(assay, stem)] for assay in part.assays]
+            part.pairs["a"], part.pairs["b"] = numbers[part.pairs["a"]], numbers[part.pairs["b"]]
+            part.pairs["assay"] = np.array(located, dtype=np.int32)[part.pairs["assay"]]
+            part.pairs["row"] += rows
+            rows += len(part.fates)
+        self.pairs = np.concatenate([part.pairs for part in self.parts])
+        self.fates = np.zeros(len(self.pairs), dtype=np.int8)
+        self.curated = np.array([curated for curated, _ in interactors], dtype=bool)
+        self.interactors = [one for _, one in interactors]
+        self.assays = unify_publications([assay for assay, _ in assays])
+        self.papers = [assay.publication or stem for assay, (_, stem) in zip(self.assays, assays, strict=True)]
+
+    def evidence(self) -> Evidence:
+        """Select, resolve, group and merge."""
+        taxids, in_species = self._select()
+        identity, labels = self._identify(taxids, in_species)
+        spaces = [
+            (name, space.canonical(identity.resolve))
+            for tested in [*(part.tested for part in self.parts), self.choices.tested]
+            for name, space in tested.items()
+        ]
+        nodes, position = self._nodes(identity, labels, spaces)
+        kept = np.flatnonzero(self.fates == Fate.KEPT)
+        pairs = self.pairs[kept]
+        first, second = position[pairs["a"]], position[pairs["b"]]
+        a, b = np.minimum(first, second), np.maximum(first, second)
+
+        sizes = np.bincount(pairs["assay"], minlength=len(self.assays))
+        used, assay = np.flatnonzero(sizes), (np.cumsum(sizes > 0) - 1)[pairs["assay"]]
+        assays = [self.assays[number] for number in used]
+        self.choices.types.check(assays, sizes[used].tolist())
+        silent = [one for part in self.parts for one in part.silent]
+        papers = [self.papers[number] for number in used] + [""] * len(silent)
+        grouping = Grouping(assays + silent, papers, assay, a, b, self.choices.ontology)
+        tested = self._group(grouping, spaces, ~pairs["negative"])
+        names = {name: number for number, name in enumerate(sorted(set(grouping.names), key=name_key))}
+        experiment = np.array([names[name] for name in grouping.names], dtype=np.int64)[assay]
+
+        self.fates[kept] = Fate.MERGED
+        yes, no = np.flatnonzero(~pairs["negative"]), np.flatnonzero(pairs["negative"])
+        details = (pairs[name][yes] for name in ("a_is_bait", "b_is_bait", "score"))
+        reports, leading = canonical_reports(first[yes], second[yes], experiment[yes], *details)
+        self.fates[kept[yes[leading]]] = Fate.KEPT
+        code = (a * len(nodes) + b) * len(names) + experiment
+        overruled = np.isin(code[no], code[yes[leading]]) if len(no) else np.zeros(0, dtype=bool)
+        self.fates[kept[no[overruled]]] = Fate.OVERRULED
+        no = no[~overruled]
+        absent = no[distinct_rows([code[no]])]
+        self.fates[kept[absent]] = Fate.KEPT
+
+        rows = np.concatenate([yes, no])
+        places = {"experiment": experiment[rows], "a": a[rows], "b": b[rows], "negative": pairs["negative"][rows]}
+        standing = np.bincount(assay[rows], minlength=len(grouping.assays)) > 0
+        standing[len(assays) :] = True
+        symbols = {identity.resolve(node): symbol for part in self.parts for node, symbol in part.symbols.items()}
+        symbols |= identity.symbols
+        self._warn_of_strangers(position, len(nodes))
+        return Evidence(
+            nodes,
+            self._experiments(grouping, standing, list(names)),
+            reports,
+            pd.DataFrame({"experiment": experiment[absent], "a": a[absent], "b": b[absent]}),
+            {name: tested[name] for name in sorted(tested, key=name_key)},
+            {node: symbols[node] for node in nodes.tolist() if node in symbols},
+            self._account(identity),
+            _provenance(places, assay[rows], assays),
+        )
+
+    def _set_aside(self, faulty: np.ndarray, fate: Fate) -> np.ndarray:
+        faulty = faulty & (self.fates == Fate.KEPT)
+        self.fates[faulty] = fate
+        return faulty
+
+    def _tally(self, chosen: np.ndarray, codes: np.ndarray, names: Sequence[str]) -> dict[str, int]:
+        """How many input rows each name has among the chosen pairs."""
+        codes = codes[chosen]
+        counts: Counter[str] = Counter()
+        for code, number in enumerate(np.bincount(codes[distinct_rows([self.pairs["row"][chosen], codes])]).tolist()):
+            counts[names[code]] += number
+        return dict(sorted((+counts).items()))
+
+    def _select(self) -> tuple[np.ndarray, np.ndarray]:
+        """Set aside other molecules, organisms and types. Returns interactors' species, and which are wanted."""
+        a, b, assay = self.pairs["a"], self.pairs["b"], self.pairs["assay"]
+        types, wanted = self.choices.types, self.choices.species
+        verdicts = {stated: types.fate(stated) for stated in {_bare(one) for one in self.assays}}
+        by_assay = np.array([verdicts[_bare(one)] for one in self.assays], dtype=np.int8)[assay]
+        self._set_aside(by_assay == Fate.NOT_PROTEIN, Fate.NOT_PROTEIN)
+        taxids = np.zeros(len(self.interactors), dtype=np.int64)
+        in_species = np.zeros(len(self.interactors), dtype=bool)
+        if self.curated.any():
+            described = [one for one in self.interactors if isinstance(one, Interactor)]
+            taxids[self.curated] = species_of(described)
+            fits = np.ones((len(self.interactors), 2), dtype=bool)
+            fits[self.curated] = molecule_fits([one.molecule for one in described], self.choices.ontology)
+            kinds = {stated: types.kind(stated) == "genetic" for stated in verdicts}
+            genetic = np.array([kinds[_bare(one)] for one in self.assays], dtype=np.int8)[assay]
+            self._set_aside(~(fits[a, genetic] & fits[b, genetic]), Fate.NOT_PROTEIN)
+            present, code = np.unique(taxids, return_inverse=True)
+            names = [organism_name(taxid) for taxid in present.tolist()]
+            self._set_aside((code[a] != code[b]) & (taxids[a] > 0) & (taxids[b] > 0), Fate.CROSS_SPECIES)
+            organism = np.maximum(code[a], code[b])
+            if wanted:
+                other = self._set_aside(self.curated[a] & (present[organism] != wanted), Fate.OTHER_ORGANISM)
+                self.notes["other_organisms"] = self._tally(other, organism, names)
+            in_species[a[self.fates == Fate.KEPT]] = in_species[b[self.fates == Fate.KEPT]] = True
+            self._check_organism(bool((in_species & self.curated).any()))
+        other = self._set_aside(by_assay == Fate.OTHER_TYPE, Fate.OTHER_TYPE)
+        self.notes["other_types"] = self._tally(other, assay, [one.type or "unstated" for one in self.assays])
+        if other.any() and not types.by_default and not (self.fates == Fate.KEPT).any():
+            raise InputError(
+                f"No row has the type {', '.join(sorted(types.terms))}. There are {largest(self.notes['other_types'])}."
+            )
+        if self.curated.any():
+            kept = self._tally((self.fates == Fate.KEPT) & (present[organism] > 0), organism, names)
+            self.notes["organisms"] = kept
+            if len(kept) > 1:
+                warn(
+                    f"The evidence mixes organisms: {largest(kept)}. Choose one with --organism (organism= in Python)."
+                )
+        return taxids, in_species & self.curated
+
+    def _check_organism(self, found: bool) -> None:
+        if not (wanted := self.choices.species):
+            return
+        others = self.notes["other_organisms"]
+        if not found:
+            instead = f" The files have {largest(others)}." if others else ""
+            raise InputError(f"No row joins two proteins of organism {organism_name(wanted)}.{instead}")
+        if others and not strains_are_known(wanted):
+            warn(f"The strains of organism {wanted} are not known here. These were set aside: {largest(others)}.")
+
+    def _identify(self, taxids: np.ndarray, in_species: np.ndarray) -> tuple[Identity, list[Hashable]]:
+        """Each interactor's node label."""
+        chosen = np.flatnonzero(in_species).tolist()
+        described = [self.interactors[number] for number in chosen]
+        choices = self.choices
+        identity = Identity(described, taxids[chosen].tolist(), choices.mapping, choices.naming, choices.keep_isoforms)
+        labels = [None if isinstance(one, Interactor) else identity.resolve(one) for one in self.interactors]
+        for number, label in zip(chosen, identity.labels, strict=True):
+            labels[number] = label
+        return identity, labels
+
+    def _nodes(
+        self, identity: Identity, labels: list[Hashable], spaces: list[tuple[str, Tested]]
+    ) -> tuple[pd.Index, np.ndarray]:
+        """Set aside self-pairs and unlisted nodes. Returns the nodes, and each interactor's position among them."""
+        a, b = self.pairs["a"], self.pairs["b"]
+        numbers = Numbering[Hashable]()
+        node = np.array([numbers[label] for label in labels], dtype=np.int64)
+        self._set_aside(node[a] == node[b], Fate.SELF)
+        declared = {identity.resolve(label) for part in self.parts for label in part.nodes}
+        declared = declared.union(*(space.nodes() for _, space in spaces))
+        listed = None if self.choices.nodes is None else set(map(identity.resolve, self.choices.nodes))
+        if listed is not None:
+            unlisted = self.curated & np.array([label not in listed for label in labels], dtype=bool)
+            self._set_aside(unlisted[a] | unlisted[b], Fate.UNLISTED)
+        reported = np.zeros(len(labels), dtype=bool)
+        reported[a[self.fates == Fate.KEPT]] = reported[b[self.fates == Fate.KEPT]] = True
+        found = declared.union(labels[number] for number in np.flatnonzero(reported).tolist())
+        if listed is not None and found - listed:
+            raise InputError(f"The list of all nodes lacks {listing(in_order(found - listed))}.")
+        ordered = in_order(found if listed is None else listed)
+        position = {label: number for number, label in enumerate(ordered)}
+        return label_index(ordered), np.array([position.get(label, -1) for label in labels], dtype=np.int64)
+
+    def _group(self, grouping: Grouping, spaces: list[tuple[str, Tested]], positive: np.ndarray) -> dict[str, Tested]:
+        """Apply the user's rules and pool. Returns the tested spaces under their experiments' final names."""
+        rules = self.choices.rules
+        used = grouping.rename(rules)
+        renamed = {rule.match: rule.name for rule in used if not (rule.method or rule.type)}
+        tested: dict[str, Tested] = {}
+        for name, space in spaces:
+            if tested.setdefault(grouping.find(renamed.get(name, name)), space) != space:
+                raise InputError(f"Experiment {renamed.get(name, name)!r} is given two different tested spaces.")
+        grouping.pool(self.choices.pool_below, tested, positive)
+        used |= grouping.rename([rule for rule in rules if rule not in used])
+        if unused := [f"{rule.match} {rule.method} {rule.type}".strip() for rule in rules if rule not in used]:
+            warn(f"These experiments were to be renamed, but no kept row belongs to them: {listing(unused)}.")
+        return tested
+
+    def _experiments(self, grouping: Grouping, standing: np.ndarray, names: list[str]) -> pd.DataFrame:
+        members = defaultdict(list)
+        for number in np.flatnonzero(standing).tolist():
+            members[grouping.names[number]].append(grouping.assays[number])
+        rows = []
+        for name in names:
+            assays = members[name]
+            method = common_method((assay.method for assay in assays), self.choices.ontology)
+            families, papers = {assay.family for assay in assays} - {""}, {assay.publication for assay in assays}
+            family = families.pop() if len(families) == 1 else self.choices.ontology.family(method)
+            size = max(grouping.members.get(name, 1), 1, *(assay.members for assay in assays))
+            rows.append((name, method, family, papers.pop() if len(papers) == 1 else "", size))
+        return experiment_table(rows)
+
+    def _warn_of_strangers(self, position: np.ndarray, size: int) -> None:
+        """Warn of an input that shares almost no nodes with the others: its names are probably of another kind."""
+        if len(self.sources) < 2:
+            return
+        ends = np.cumsum([sum(len(part.pairs) for part in source.parts) for source in self.sources])
+        own = []
+        for pairs, fates in zip(np.split(self.pairs, ends[:-1]), np.split(self.fates, ends[:-1]), strict=True):
+            kept = fates <= Fate.OVERRULED
+            own.append(np.flatnonzero(np.bincount(position[np.append(pairs["a"][kept], pairs["b"][kept])])))
+        inputs = np.bincount(np.concatenate(own), minlength=size)
+        strangers = []
+        for source, nodes in zip(self.sources, own, strict=True):
+            shared = int((inputs[nodes] > 1).sum())
+            elsewhere = np.count_nonzero(inputs) - len(nodes) + shared
+            if shared < 0.05 * min(len(nodes), elsewhere):
+                strangers.append(f"{source.name} ({shared:,} of {len(nodes):,})")
+        if strangers:
+            warn(
+                f"These inputs share almost no nodes with the others: {', '.join(strangers[:8])}. If they use other "
+                "names for the same genes, give a table of those with --mapping (mapping= in Python)."
+            )
+
+    def _account(self, identity: Identity) -> dict[str, Any]:
+        fates = np.concatenate([part.fates for part in self.parts])
+        np.minimum.at(fates, self.pairs["row"], self.fates)
+        ends = np.cumsum([sum(len(part.fates) for part in source.parts) for source in self.sources])
+        inputs = [
+            {
+                "name": source.name,
+                "format": ", ".join(sorted({part.format for part in source.parts})),
+                "sha256": source.checksum,
+                **account.tally(own),
+                "skipped": source.skipped,
+            }
+            for source, own in zip(self.sources, np.split(fates, ends[:-1]), strict=True)
+        ]
+        ambiguous = dict(sorted(identity.ambiguous.items()))
+        if ambiguous:
+            shown = "; ".join(f"{name} ({' or '.join(nodes[:4])})" for name, nodes in list(ambiguous.items())[:5])
+            warn(
+                f"{account.count(len(ambiguous), 'identifier')} could mean several nodes, which stay apart: {shown}. "
+                "The account lists all under 'ambiguous'."
+            )
+        result = {**account.tally(fates), **self.notes, "ambiguous": ambiguous, "inputs": inputs}
+        if result["rows"] and not result["kept"]:
+            hint = " To read another type, use --type (interaction_type= in Python)." * bool(result["other_types"])
+            warn(f"No row was kept. Set aside: {largest(result['set_aside'])}.{hint}")
+        return result
+
+
+def _bare(assay: Assay) -> Assay:
+    """All of an assay that selection depends on."""
+    return Assay("", assay.method, assay.type, curated=assay.curated, selected=assay.selected, fate=assay.fate)
+
+
+def _located(assay: Assay, stem: str) -> tuple[Assay, str]:
+    """The assay with its file standing in for its database, and what stands in for its publication."""
+    return assay._replace(database=assay.database or stem), "" if assay.publication or assay.name else stem
+
+
+def _stems(sources: Sequence[Source]) -> list[str]:
+    """A short name for each part. Different files keep different names, and copies of one file share theirs."""
+    found = [
+        (re.sub(r"(\.[A-Za-z]\w{1,6})?(\.gz)?$", "", PurePath(part.name).name, count=1), part.name, source.checksum)
+        for source in sources
+        for part in source.parts
+    ]
+    single = [len(source.parts) == 1 for source in sources for _ in source.parts]
+    contents = [
+        checksum if alone and checksum else name for (_, name, checksum), alone in zip(found, single, strict=True)
+    ]
+    first: dict[str, tuple[str, str]] = {}
+    for content, (stem, name, _) in zip(contents, found, strict=True):
+        first[content] = min(first.get(content, (stem, name)), (stem, name))
+    uses = Counter(stem for stem, _ in first.values())
+    return [first[content][uses[first[content][0]] > 1] for content in contents]
+
+
+def _provenance(places: dict[str, np.ndarray], assay: np.ndarray, assays: Sequence[Assay]) -> pd.DataFrame | None:
+    stated = sorted({one[:3] for one in assays})
+    if not any(map(any, stated)):
+        return None
+    numbers = {triple: number for number, triple in enumerate(stated)}
+    code = np.array([numbers[one[:3]] for one in assays], dtype=np.int64)[assay]
+    rows = distinct_rows([*(places[name] for name in ("negative", "a", "b", "experiment")), code])
+    texts = {
+        name: pd.Categorical(pd.array(values, dtype="str")).take(code[rows])
+        for name, values in zip(STATED, zip(*stated, strict=True), strict=True)
+    }
+    return pd.DataFrame({name: values[rows] for name, values in places.items()} | texts)

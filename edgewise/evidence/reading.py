@@ -1,0 +1,114 @@
+"""`edgewise.read`: any mix of files, tables and graphs as one `Evidence`."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal
+
+import networkx as nx
+import pandas as pd
+
+from edgewise.errors import InputError
+from edgewise.evidence import side_tables
+from edgewise.evidence.evidence import Evidence
+from edgewise.evidence.files import read_file
+from edgewise.evidence.graphs import graph_records
+from edgewise.evidence.identity import NAMING
+from edgewise.evidence.merge import Choices, Merger
+from edgewise.evidence.ontology import builtin, read_ontology
+from edgewise.evidence.organisms import find_species
+from edgewise.evidence.plain import frame_records
+from edgewise.evidence.records import Source
+from edgewise.evidence.selection import Types
+from edgewise.evidence.side_tables import TableLike
+from edgewise.evidence.tested import Tested
+
+
+def read(
+    *sources: Any,
+    organism: int | str | None = None,
+    interaction_type: str | Sequence[str] | None = None,
+    expand: Literal["spoke", "matrix"] = "spoke",
+    pool_below: int = 20,
+    nodes: TableLike | Iterable[Hashable] | None = None,
+    tested: TableLike | Mapping[str, Tested] | None = None,
+    mapping: TableLike | Mapping[Any, Hashable] | None = None,
+    experiments: TableLike | Mapping[Any, str] | None = None,
+    names: Literal["accession", "systematic", "symbol"] = "accession",
+    keep_isoforms: bool = False,
+    ontology: str | PathLike[str] | None = None,
+) -> Evidence:
+    """Read and merge evidence, with one node for each gene and one vote for each paper and assay family.
+
+    Parameters
+    ----------
+    *sources
+        Files (PSI-MITAB, PSI-MI XML, BioGRID tab2 and tab3, CSV, TSV, xlsx, SIF, GraphML; plain, gzipped or zipped),
+        DataFrames, NetworkX graphs, dictionaries of graphs by name, or `Evidence`.
+    organism
+        An NCBI taxonomy number or a model organism's name. Databases' rows of other organisms are set aside.
+    interaction_type
+        "physical" (the default), "direct", "genetic", or PSI-MI terms, each with its descendants.
+    expand
+        A complex gives its bait with each prey ("spoke") or all its pairs ("matrix").
+    pool_below
+        Experiments derived from paper and method are pooled by method when they have fewer nodes. 0 pools none.
+    nodes
+        All nodes, also those that nobody reported: a list or a file.
+    tested
+        What experiments tested: `Tested` by name, or a table of `experiment`, `bait` and optionally `prey`.
+    mapping
+        Names of the same gene: a table whose first column names the node, or a dictionary from old to new.
+    experiments
+        Your own merging and splitting: a table of `name` with `pmid` or `experiment`, and optionally `method` and
+        `type`, or a dictionary from experiment or PubMed number to name.
+    names
+        What databases' nodes are called where the files say: UniProt accession, systematic name or gene symbol.
+    keep_isoforms
+        Keep UniProt isoforms and chains as nodes of their own.
+    ontology
+        A newer psi-mi.obo than the terms that come with the package.
+
+    Examples
+    --------
+    >>> screen = pd.DataFrame({"bait": ["A", "A", "B"], "prey": ["B", "A", "C"]})
+    >>> print(read(screen, {"curated": nx.Graph([("A", "B")])}).summary())
+    2 experiments, 3 reports of 2 pairs, 3 nodes.
+    4 input rows: 3 kept, 0 merged as repeats, 1 set aside.
+      1 self-interaction
+    """
+    for option, value, allowed in [("expand", expand, ("spoke", "matrix")), ("names", names, NAMING)]:
+        if value not in allowed:
+            raise InputError(f"{option} must be one of {', '.join(allowed)}, not {value!r}.")
+    terms = builtin() if ontology is None else read_ontology(ontology)
+    choices = Choices(
+        species=None if organism is None else find_species(organism),
+        types=Types(interaction_type, terms),
+        ontology=terms,
+        nodes=None if nodes is None else side_tables.read_nodes(nodes),
+        tested={} if tested is None else side_tables.read_tested(tested),
+        mapping={} if mapping is None else side_tables.read_mapping(mapping),
+        rules=[] if experiments is None else side_tables.read_rules(experiments),
+        naming=names,
+        keep_isoforms=keep_isoforms,
+        pool_below=pool_below,
+    )
+    flat = [one for source in sources for one in (source if isinstance(source, list | tuple) else [source])]
+    loaded = [one for number, source in enumerate(flat, 1) for one in _load(source, number, expand == "matrix")]
+    if not loaded:
+        raise InputError("There is nothing to read: give at least one file, table or graph.")
+    return Merger(loaded, choices).evidence()
+
+
+def _load(source: Any, number: int, matrix: bool) -> Iterator[Source]:
+    if isinstance(source, str | PathLike):
+        yield read_file(source, matrix)
+    elif isinstance(source, pd.DataFrame):
+        yield Source(f"table {number}", [frame_records(source, f"table {number}")])
+    elif isinstance(source, Evidence):
+        yield Source(f"evidence {number}", [frame_records(source.to_frame(), f"evidence {number}", "Evidence")])
+    elif isinstance(source, nx.Graph):
+        yield from _load({source.name or f"graph {number}": source}, number, matrix)
+    elif isinstance(source, Mapping):
+        yield from (Source(str(name), [graph_records(graph, str(name))]) for name, graph in source.items())
+    else:
+        raise InputError(f"Evidence comes from files, DataFrames and graphs, not from a {type(source).__name__}.")

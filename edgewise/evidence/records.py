@@ -1,0 +1,142 @@
+"""What every reader returns: one input's rows, before names are resolved and rows are merged."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edgewise.evidence.account import Fate
+from edgewise.evidence.tested import Tested
+
+PAIR = np.dtype(
+    [
+        ("row", np.int32),
+        ("a", np.int32),
+        ("b", np.int32),
+        ("assay", np.int32),
+        ("a_is_bait", bool),
+        ("b_is_bait", bool),
+        ("negative", bool),
+        ("score", float),
+    ],
+    align=True,
+)
+"""A pair that an input row states. `a`, `b` and `assay` are positions in the lists of its `Records`."""
+
+
+class Interactor(NamedTuple):
+    """A molecule as a database describes it. Identifiers are spelt `namespace:value`."""
+
+    primary: str
+    others: tuple[str, ...] = ()
+    taxid: int = 0
+    symbol: str = ""
+    molecule: str = ""
+
+
+class Assay(NamedTuple):
+    """What a row says of the experiment behind it. All is text, empty where the row does not say.
+
+    `name` is the user's own name for the experiment. `aliases` are other identifiers of the same publication.
+    `curated` marks a database's own file, and `selected` a type that an earlier reading has already let through.
+    """
+
+    publication: str = ""
+    method: str = ""
+    type: str = ""
+    name: str = ""
+    family: str = ""
+    database: str = ""
+    aliases: tuple[str, ...] = ()
+    members: int = 1
+    curated: bool = False
+    selected: bool = False
+    fate: Fate = Fate.KEPT
+
+
+@dataclass
+class Records:
+    """One file, archive member, table or graph.
+
+    `interactors` are `Interactor`s from a database, and the user's own labels otherwise. `fates` has an entry for each
+    input row, which stands if the row gives no pair. `silent` declares experiments that may have found nothing.
+    """
+
+    name: str
+    format: str
+    interactors: list[Any]
+    assays: list[Assay]
+    pairs: np.ndarray
+    fates: np.ndarray
+    nodes: list[Hashable] = field(default_factory=list)
+    tested: dict[str, Tested] = field(default_factory=dict)
+    symbols: dict[Hashable, str] = field(default_factory=dict)
+    silent: list[Assay] = field(default_factory=list)
+
+
+@dataclass
+class Source:
+    """One argument of `read`: a table, or an archive of thousands of files."""
+
+    name: str
+    parts: list[Records]
+    checksum: str | None = None
+    skipped: list[str] = field(default_factory=list)
+
+
+class Numbering[T](dict[T, int]):
+    """Gives each new key the next number."""
+
+    def __missing__(self, key: T) -> int:
+        self[key] = len(self)
+        return len(self) - 1
+
+
+def make_pairs(size: int, **columns: Any) -> np.ndarray:
+    """An array of `PAIR`, by default one for each row, without roles or scores."""
+    pairs = np.zeros(size, dtype=PAIR)
+    for name, values in ({"row": np.arange(size), "score": np.nan} | columns).items():
+        pairs[name] = values
+    return pairs
+
+
+def unpaired(rows: int) -> np.ndarray:
+    """The `fates` that rows start with."""
+    return np.full(rows, Fate.NO_PARTNER, dtype=np.int8)
+
+
+def statements(
+    publications: Sequence[str], methods: Sequence[str], types: Sequence[str]
+) -> Iterable[tuple[str, str, str]]:
+    """Each publication, method and type that a row stands for, where its cells hold lists.
+
+    Lists of one length run side by side. Where it cannot be told which paper used which method, no method is kept.
+    """
+    lists = [list(values) or [""] for values in (publications, methods, types)]
+    lists = [values[:1] if len(set(values)) == 1 else values for values in lists]
+    longest = max(map(len, lists))
+    if all(len(values) in (1, longest) for values in lists):
+        return zip(*(values * (longest // len(values)) for values in lists), strict=True)
+    papers, used, kinds = lists
+    if len(papers) == len(used) or 1 in (len(papers), len(used)):
+        found = [(paper, method) for paper, method, _ in statements(papers, used, [])]
+    else:
+        found = [(paper, "") for paper in papers]
+    return [(*both, kind) for both, kind in product(found, set(kinds))]
+
+
+def spread(pairs: np.ndarray, choices: Iterable[Sequence[Assay]]) -> tuple[np.ndarray, list[Assay]]:
+    """From pairs whose `assay` is a position in `choices` to a pair for each of the assays there."""
+    numbers = Numbering[Assay]()
+    lists = [[numbers[assay] for assay in assays] for assays in choices]
+    sizes = np.array([len(assays) for assays in lists], dtype=np.int64)
+    flat = np.array([number for assays in lists for number in assays], dtype=np.int32)
+    position = (np.cumsum(sizes) - sizes)[pairs["assay"]]
+    if (sizes != 1).any():
+        copies = sizes[pairs["assay"]]
+        pairs = np.repeat(pairs, copies)
+        position = np.repeat(position - (np.cumsum(copies) - copies), copies) + np.arange(len(pairs))
+    pairs["assay"] = flat[position]
+    return pairs, list(numbers)
