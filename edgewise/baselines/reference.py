@@ -1,0 +1,108 @@
+"""Pairs taken to be true: a gold standard for the methods that need one, or a reference to judge any method by."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from edgewise.baselines.estimate import distinct, support_of
+from edgewise.errors import InputError
+from edgewise.evidence import Evidence
+from edgewise.model.pairs import find, module_pairs, pair_keys
+from edgewise.tables import listing
+
+MAX_PAIRS = 50_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The true pairs among some `nodes`, as sorted keys. Their other pairs are false, and all else is unknown.
+
+    >>> Reference.from_complexes({"first": ["A", "B", "C"], "second": ["D", "E"]})
+    <Reference of 4 pairs on 5 nodes>
+    """
+
+    nodes: pd.Index
+    keys: np.ndarray
+
+    def __repr__(self) -> str:
+        return f"<Reference of {len(self.keys):,} pairs on {len(self.nodes):,} nodes>"
+
+    @classmethod
+    def from_pairs(
+        cls, pairs: nx.Graph | Iterable[tuple[Hashable, Hashable]], nodes: Iterable[Hashable] = ()
+    ) -> "Reference":
+        """From true pairs or a graph. It speaks of the pairs among their nodes and any further `nodes`."""
+        if isinstance(pairs, nx.Graph):
+            pairs, nodes = pairs.edges(), [*pairs, *nodes]
+        ends = [node for a, b in pairs for node in (a, b)]
+        codes, labels = _index([*ends, *nodes]).factorize()
+        return cls._of(labels, codes[: len(ends) : 2], codes[1 : len(ends) : 2])
+
+    @classmethod
+    def from_complexes(cls, complexes: Mapping[Hashable, Iterable[Hashable]]) -> "Reference":
+        """From the members of each complex. Two nodes are a true pair if they share one."""
+        groups = [list(members) for members in complexes.values()]
+        sizes = np.array([len(members) for members in groups], dtype=int)
+        if (sizes * (sizes - 1) // 2).sum() > MAX_PAIRS:
+            raise InputError(f"The complexes hold more than the limit of {MAX_PAIRS:,} pairs.")
+        codes, labels = _index([node for members in groups for node in members]).factorize()
+        a, b = module_pairs(np.repeat(np.arange(len(groups)), sizes))
+        return cls._of(labels, codes[a], codes[b])
+
+    @classmethod
+    def _of(cls, nodes: pd.Index, a: np.ndarray, b: np.ndarray) -> "Reference":
+        if not (a != b).any():
+            raise InputError("The reference holds no pair of two different nodes.")
+        return cls(nodes, distinct(pair_keys(a, b, len(nodes))[a != b]))
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        """The true pairs: `a`, `b`."""
+        a, b = np.divmod(self.keys, len(self.nodes))
+        return pd.DataFrame({"a": self.nodes[a], "b": self.nodes[b]})
+
+    def to_networkx(self) -> nx.Graph:
+        graph = nx.empty_graph(self.nodes)
+        graph.add_edges_from(self.edges.itertuples(index=False, name=None))
+        return graph
+
+    def on(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+        """Which of the evidence's nodes it knows, and the sorted keys of its true pairs among those."""
+        if self.nodes is evidence.nodes:
+            return np.ones(len(self.nodes), dtype=bool), self.keys
+        position = match_nodes(self.nodes, evidence, "reference")
+        a, b = (position[end] for end in np.divmod(self.keys, len(self.nodes)))
+        known = np.bincount(position[position >= 0], minlength=len(evidence.nodes)) > 0
+        return known, distinct(pair_keys(a, b, len(known))[(a >= 0) & (b >= 0) & (a != b)])
+
+    def verdicts(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+        """For each reported pair: whether it knows both nodes, and whether the pair is true."""
+        known, true = self.on(evidence)
+        keys = support_of(evidence).keys
+        return known[keys // len(known)] & known[keys % len(known)], find(true, keys) >= 0
+
+
+def match_nodes(labels: pd.Index, evidence: Evidence, source: str) -> np.ndarray:
+    """Each label's position among the evidence's nodes, or -1.
+
+    A label that is no node's name may be its gene symbol, or either in another letter case, if only one node fits.
+    """
+    position = evidence.nodes.get_indexer(labels)
+    symbols = pd.Series([evidence.symbols.get(node) for node in evidence.nodes], dtype=object).dropna()
+    for names in (pd.Series(evidence.nodes), symbols):
+        names = names.map(str).str.casefold().drop_duplicates(keep=False) if len(names) else names
+        found = pd.Index(names).get_indexer([str(label).casefold() for label in labels])
+        position = np.where(position < 0, np.append(names.index, -1)[found], position)
+    if (position < 0).all():
+        raise InputError(
+            f"The {source} names none of the evidence's nodes. It has {listing(labels, 3)}, and the evidence "
+            f"{listing(evidence.nodes, 3)}."
+        )
+    return position.astype(int)
+
+
+def _index(labels: list[Hashable]) -> pd.Index:
+    return pd.Index(labels, dtype=object, tupleize_cols=False)

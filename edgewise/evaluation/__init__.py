@@ -1,0 +1,25 @@
+"""How good an integration is: against a simulation's truth, a reference, or the functions of the nodes."""
+
+from edgewise.baselines.reference import Reference
+from edgewise.evaluation.files import read_annotations, read_complexes, read_pairs
+from edgewise.evaluation.metrics import (
+    average_precision,
+    brier_score,
+    calibration,
+    calibration_error,
+    judged_pairs,
+    score,
+)
+
+__all__ = [
+    "Reference",
+    "average_precision",
+    "brier_score",
+    "calibration",
+    "calibration_error",
+    "judged_pairs",
+    "read_annotations",
+    "read_complexes",
+    "read_pairs",
+    "score",
+]

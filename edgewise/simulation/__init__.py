@@ -1,0 +1,6 @@
+"""True graphs, noisy experiments on them, and replicated studies (section 2.2 of Weile et al. 2012)."""
+
+from edgewise.simulation.design import SCREENS, Design
+from edgewise.simulation.simulator import Simulation, simulate
+
+__all__ = ["SCREENS", "Design", "Simulation", "simulate"]

@@ -1,0 +1,166 @@
+"""Simulated evidence, with the truth behind it."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from edgewise.baselines.estimate import support_of
+from edgewise.baselines.reference import Reference
+from edgewise.errors import InputError
+from edgewise.evidence import Evidence
+from edgewise.model.pairs import pair_keys, pair_positions
+from edgewise.simulation.design import Design, Screen
+from edgewise.simulation.graphs import TrueGraph, true_graph
+from edgewise.simulation.laboratory import Laboratory, Outcome
+
+type Seed = int | np.random.SeedSequence | np.random.Generator | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation:
+    """The `evidence` that a method is given, `gold_standards` for those that need them, and the truth.
+
+    The evidence has all the nodes of the true graph, and those experiments that reported anything.
+    """
+
+    design: Design
+    evidence: Evidence
+    gold_standards: list[Reference]
+    truth: TrueGraph
+    outcomes: list[Outcome]
+
+    def __repr__(self) -> str:
+        return (
+            f"<Simulation of {len(self.evidence.reports):,} reports in {len(self.outcomes):,} experiments, "
+            f"from {len(self.truth.keys):,} edges on {len(self.truth.nodes):,} nodes>"
+        )
+
+    @property
+    def reference(self) -> Reference:
+        """The true graph, for `edgewise.evaluation.score`."""
+        return Reference(self.evidence.nodes, self.truth.keys)
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        """The true edges: `a`, `b`."""
+        return self.reference.edges
+
+    @property
+    def density(self) -> float:
+        """The share of all pairs that are edges."""
+        return len(self.truth.keys) / support_of(self.evidence).all_pairs
+
+    @property
+    def complexes(self) -> pd.DataFrame:
+        """The planted complexes: `complex`, `node`."""
+        groups = self.truth.complexes
+        names = np.repeat([f"C{number + 1}" for number in range(len(groups))], [len(group) for group in groups] or 0)
+        return pd.DataFrame({"complex": names, "node": self.truth.nodes[np.concatenate([np.empty(0, int), *groups])]})
+
+    @cached_property
+    def rates(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each experiment's realised false-positive and false-negative rate, over the pairs that it tested."""
+        reports, true, edges, pairs = self._counts
+        return (reports - true) / np.maximum(pairs - edges, 1), 1 - true / np.maximum(edges, 1)
+
+    @property
+    def experiments(self) -> pd.DataFrame:
+        """What each experiment tested and its realised error rates."""
+        reports, true, edges, pairs = self._counts
+        columns = {
+            "family": self.evidence.experiments["family"],
+            "baits": [0 if outcome.baits is None else len(outcome.baits) for outcome in self.outcomes],
+            "tested_pairs": pairs,
+            "tested_edges": edges,
+            "reports": reports,
+            "false_positive_rate": self.rates[0],
+            "false_negative_rate": self.rates[1],
+            "false_discovery_rate": 1 - true / reports,
+        }
+        return pd.DataFrame(columns).rename_axis("experiment").reset_index()
+
+    @property
+    def _counts(self) -> np.ndarray:
+        return np.array([(len(o.keys), o.true_reports, o.tested_edges, o.tested_pairs) for o in self.outcomes]).T
+
+    def is_edge(self, pairs: pd.DataFrame | Iterable[tuple[Hashable, Hashable]]) -> np.ndarray:
+        """Which of these pairs of node names, or rows with `a` and `b`, are true edges."""
+        nodes = self.truth.nodes
+        labelled = zip(pairs["a"], pairs["b"], strict=True) if isinstance(pairs, pd.DataFrame) else pairs
+        return self.truth.has(pair_keys(*pair_positions(nodes, labelled), len(nodes)))
+
+    def to_networkx(self) -> nx.Graph:
+        """The true graph."""
+        return self.reference.to_networkx()
+
+
+def simulate(design: Design | None = None, *, random_seed: Seed = None, **settings: Any) -> Simulation:
+    """Make a true graph and run experiments on it: the paper's, or `design`, with any `settings` changed.
+
+    >>> simulation = simulate(experiments=3, false_negative_rate=(0.1, 0.2, 0.5), random_seed=1)
+    >>> len(simulation.edges), len(simulation.evidence.experiments)
+    (500, 3)
+    """
+    design = design or Design()
+    design = replace(design, **settings) if settings else design
+    rng = np.random.default_rng(random_seed)
+    truth = true_graph(design, rng)
+    laboratory = Laboratory(design, truth, rng)
+
+    gold = Screen(design.gold_false_negative_rate, design.gold_false_discovery_rate)
+    if design.gold_bias:
+        first = design.of_experiment(0)
+        gold = replace(gold, family=first.family, sticky=first.sticky, shared_errors=first.shared_errors)
+    standards = [laboratory.run(gold, biased=design.gold_bias).keys for _ in range(design.gold_standards)]
+
+    screens = list(design.screens)
+    for position in range(design.small_experiments):
+        baits = min(rng.geometric(1 / design.small_baits) / len(truth.nodes), 1)
+        family = design.of_experiment(position).family
+        screens.append(
+            Screen(design.small_false_negative_rate, design.small_false_discovery_rate, 1, baits, family=family)
+        )
+    outcomes = dict(enumerate(map(laboratory.run, screens)))
+    outcomes = {position: outcome for position, outcome in outcomes.items() if len(outcome.keys)}
+    if not outcomes:
+        raise InputError("No experiment reported anything. Use more nodes, more baits or lower false-negative rates.")
+    evidence = _evidence(design, truth.nodes, outcomes)
+    return Simulation(
+        design, evidence, [Reference(truth.nodes, keys) for keys in standards], truth, [*outcomes.values()]
+    )
+
+
+def _evidence(design: Design, nodes: pd.Index, outcomes: dict[int, Outcome]) -> Evidence:
+    columns = {
+        name: np.concatenate([getattr(outcome, name) for outcome in outcomes.values()])
+        for name in ("keys", "a_is_bait", "b_is_bait", "score")
+    }
+    order = np.argsort(columns["keys"], kind="stable")
+    a, b = np.divmod(columns.pop("keys")[order], len(nodes))
+    experiment = np.repeat(np.arange(len(outcomes)), [len(outcome.keys) for outcome in outcomes.values()])[order]
+    reports = {"experiment": experiment, "a": a, "b": b} | {name: values[order] for name, values in columns.items()}
+    families = tuple(outcome.screen.family for outcome in outcomes.values())
+    experiments, negatives = _tables(design.experiments, design.small_experiments, tuple(outcomes), families)
+    return Evidence(nodes, experiments.copy(deep=False), pd.DataFrame(reports, copy=False), negatives)
+
+
+@lru_cache(maxsize=1)
+def _tables(
+    large: int, small: int, kept: tuple[int, ...], families: tuple[str, ...]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The experiments, and no negatives. Building them takes longer than the paper's whole simulation."""
+    names = [
+        f"{kind}{n + 1:0{len(str(count))}}"
+        for kind, count in (("screen", large), ("study", small))
+        for n in range(count)
+    ]
+    experiments = pd.DataFrame(
+        {"method": families, "family": families, "publication": "", "members": 1},
+        index=pd.Index([names[position] for position in kept], name="experiment"),
+    )
+    return experiments, pd.DataFrame(np.empty((0, 3), dtype=np.int32), columns=["experiment", "a", "b"])
