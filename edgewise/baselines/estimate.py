@@ -28,9 +28,10 @@ def distinct(keys: np.ndarray) -> np.ndarray:
 
 
 class Support(NamedTuple):
-    """The sorted `keys` of the reported pairs and, for each report, its `pair` among them and its `experiment`."""
+    """The sorted `keys` of the reported pairs and each one's `first_report`; each report's `pair` and `experiment`."""
 
     keys: np.ndarray
+    first_report: np.ndarray
     pair: np.ndarray
     experiment: np.ndarray
     node_count: int
@@ -44,10 +45,9 @@ class Support(NamedTuple):
         """For each pair, the sum of the weights of the experiments that reported it."""
         return np.bincount(self.pair, weights[self.experiment], len(self.keys))
 
-    def reports_of(self, chosen: np.ndarray | None = None) -> np.ndarray:
-        """For each experiment, how many of the `chosen` pairs it reported; by default, of all."""
-        weights = None if chosen is None else chosen[self.pair]
-        return np.bincount(self.experiment, weights, self.experiment_count)
+    def reports_of(self, chosen: np.ndarray) -> np.ndarray:
+        """For each experiment, how many of the `chosen` pairs it reported."""
+        return np.bincount(self.experiment, chosen[self.pair], self.experiment_count)
 
 
 _supports: WeakKeyDictionary[Evidence, Support] = WeakKeyDictionary()
@@ -59,7 +59,12 @@ def support_of(evidence: Evidence) -> Support:
         keys = pair_keys(a, b, len(evidence.nodes))
         starts = starts_run(keys)
         _supports[evidence] = Support(
-            keys[starts], np.cumsum(starts) - 1, experiment.astype(int), len(evidence.nodes), len(evidence.experiments)
+            keys[starts],
+            starts.nonzero()[0],
+            np.cumsum(starts) - 1,
+            experiment.astype(int),
+            len(evidence.nodes),
+            len(evidence.experiments),
         )
     return _supports[evidence]
 
@@ -78,6 +83,8 @@ class Estimate:
         False for a score that only ranks. Losses, Brier score and calibration then do not apply.
     false_positive_rate, false_negative_rate
         For each experiment, if the method estimates them.
+    converged
+        A fit's verdict, and None for a method without one.
     """
 
     evidence: Evidence = field(repr=False)
@@ -88,6 +95,7 @@ class Estimate:
     false_negative_rate: np.ndarray | None = None
     predicted_keys: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=np.int64), repr=False)
     predicted_score: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False)
+    converged: bool | None = None
 
     @property
     def edges(self) -> pd.DataFrame:
@@ -114,4 +122,4 @@ def as_estimate(result: "Fit | Estimate") -> Estimate:
     unreported = max(result.unreported_edges - predicted[1].sum(), 0) / max(others, 1)
     posterior = result.trace["posterior"]
     alpha, beta = (posterior[f"false_{kind}_rate"].mean(("chain", "draw")).values for kind in ("positive", "negative"))
-    return Estimate(evidence, score, unreported, True, alpha, beta, *predicted)
+    return Estimate(evidence, score, unreported, True, alpha, beta, *predicted, bool(result.verdict.converged))

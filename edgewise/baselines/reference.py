@@ -1,7 +1,9 @@
 """Pairs taken to be true: a gold standard for the methods that need one, or a reference to judge any method by."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import networkx as nx
 import numpy as np
@@ -16,6 +18,19 @@ from edgewise.tables import listing
 MAX_PAIRS = 50_000_000
 
 
+class Verdicts(NamedTuple):
+    """For each reported pair, whether a reference `judged` it and found it `true`.
+
+    Of all the pairs that it can judge among the evidence's nodes, `edges` are true and have the sorted `keys`.
+    """
+
+    judged: np.ndarray
+    true: np.ndarray
+    keys: np.ndarray
+    edges: int
+    non_edges: int
+
+
 @dataclass(frozen=True, eq=False)
 class Reference:
     """The true pairs among some `nodes`, as sorted keys. Their other pairs are false, and all else is unknown.
@@ -26,6 +41,10 @@ class Reference:
 
     nodes: pd.Index
     keys: np.ndarray
+    _verdicts: WeakKeyDictionary[Evidence, Verdicts] = field(default_factory=WeakKeyDictionary, init=False)
+
+    def __reduce__(self) -> tuple[type, tuple[pd.Index, np.ndarray]]:
+        return Reference, (self.nodes, self.keys)
 
     def __repr__(self) -> str:
         return f"<Reference of {len(self.keys):,} pairs on {len(self.nodes):,} nodes>"
@@ -69,20 +88,20 @@ class Reference:
         graph.add_edges_from(self.edges.itertuples(index=False, name=None))
         return graph
 
-    def on(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-        """Which of the evidence's nodes it knows, and the sorted keys of its true pairs among those."""
-        if self.nodes is evidence.nodes:
-            return np.ones(len(self.nodes), dtype=bool), self.keys
-        position = match_nodes(self.nodes, evidence, "reference")
-        a, b = (position[end] for end in np.divmod(self.keys, len(self.nodes)))
-        known = np.bincount(position[position >= 0], minlength=len(evidence.nodes)) > 0
-        return known, distinct(pair_keys(a, b, len(known))[(a >= 0) & (b >= 0) & (a != b)])
-
-    def verdicts(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-        """For each reported pair: whether it knows both nodes, and whether the pair is true."""
-        known, true = self.on(evidence)
-        keys = support_of(evidence).keys
-        return known[keys // len(known)] & known[keys % len(known)], find(true, keys) >= 0
+    def verdicts(self, evidence: Evidence) -> Verdicts:
+        """What it says of the evidence's pairs."""
+        if evidence not in self._verdicts:
+            size, reported = len(evidence.nodes), support_of(evidence).keys
+            keys, judged, known = self.keys, np.ones(len(reported), dtype=bool), size
+            if self.nodes is not evidence.nodes:
+                position = match_nodes(self.nodes, evidence, "reference")
+                a, b = (position[end] for end in np.divmod(self.keys, len(self.nodes)))
+                keys = distinct(pair_keys(a, b, size)[(a >= 0) & (b >= 0) & (a != b)])
+                is_known = np.bincount(position[position >= 0], minlength=size) > 0
+                judged, known = is_known[reported // size] & is_known[reported % size], int(is_known.sum())
+            non_edges = known * (known - 1) // 2 - len(keys)
+            self._verdicts[evidence] = Verdicts(judged, find(keys, reported) >= 0, keys, len(keys), non_edges)
+        return self._verdicts[evidence]
 
 
 def match_nodes(labels: pd.Index, evidence: Evidence, source: str) -> np.ndarray:

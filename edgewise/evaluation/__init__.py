@@ -2,6 +2,7 @@
 
 from edgewise.baselines.reference import Reference
 from edgewise.evaluation.files import read_annotations, read_complexes, read_pairs
+from edgewise.evaluation.function import function_precision, predict_functions
 from edgewise.evaluation.metrics import (
     average_precision,
     brier_score,
@@ -10,6 +11,7 @@ from edgewise.evaluation.metrics import (
     judged_pairs,
     score,
 )
+from edgewise.evaluation.quadratic import losses
 
 __all__ = [
     "Reference",
@@ -17,7 +19,10 @@ __all__ = [
     "brier_score",
     "calibration",
     "calibration_error",
+    "function_precision",
     "judged_pairs",
+    "losses",
+    "predict_functions",
     "read_annotations",
     "read_complexes",
     "read_pairs",

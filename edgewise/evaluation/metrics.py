@@ -63,7 +63,7 @@ class Scores(NamedTuple):
 def judged_pairs(result: "Fit | Estimate", reference: Reference) -> tuple[np.ndarray, np.ndarray]:
     """The truth and the score of each reported pair whose two nodes are both in the reference."""
     estimate = as_estimate(result)
-    judged, true = reference.verdicts(estimate.evidence)
+    judged, true, *_ = reference.verdicts(estimate.evidence)
     if not judged.any():
         raise InputError("No reported pair has both its nodes in the reference, so none can be judged.")
     return true[judged], estimate.score[judged]

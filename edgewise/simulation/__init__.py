@@ -2,5 +2,6 @@
 
 from edgewise.simulation.design import SCREENS, Design
 from edgewise.simulation.simulator import Simulation, simulate
+from edgewise.simulation.studies import Study, study
 
-__all__ = ["SCREENS", "Design", "Simulation", "simulate"]
+__all__ = ["SCREENS", "Design", "Simulation", "Study", "simulate", "study"]

@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF009 (`_setting` makes a dataclass field)
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import Field, dataclass, field, fields
 from functools import cached_property
@@ -80,6 +81,15 @@ class Design:
             raise InputError("edges_per_node must be at least 1 for a graph grown by preferential attachment.")
         if any(screen.shared_errors and not screen.family for screen in self.screens):
             raise InputError("shared_errors are shared within an assay family: give family too.")
+
+    def record(self) -> dict[str, Any]:
+        """The settings in a form that JSON can hold. A user's graph appears as its size and a checksum."""
+        values = {setting.name: getattr(self, setting.name) for setting in fields(self)}
+        if isinstance(self.graph, nx.Graph):
+            content = sorted(map(str, self.graph)), sorted(sorted(map(str, edge)) for edge in self.graph.edges())
+            checksum = hashlib.sha256(repr(content).encode()).hexdigest()[:16]
+            values |= {"graph": f"{len(content[1])} edges ({checksum})", "nodes": len(self.graph)}
+        return values
 
     @cached_property
     def screens(self) -> tuple["Screen", ...]:

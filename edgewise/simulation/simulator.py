@@ -40,7 +40,7 @@ class Simulation:
             f"from {len(self.truth.keys):,} edges on {len(self.truth.nodes):,} nodes>"
         )
 
-    @property
+    @cached_property
     def reference(self) -> Reference:
         """The true graph, for `edgewise.evaluation.score`."""
         return Reference(self.evidence.nodes, self.truth.keys)
