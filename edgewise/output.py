@@ -135,6 +135,15 @@ def read_record(folder: Place, kind: str, needs: Iterable[str] = ()) -> dict[str
     return record
 
 
+@contextmanager
+def interpreting(folder: Place) -> Iterator[None]:
+    """Turn a missing or ill-formed entry of a saved result, as after editing `run.json`, into one message."""
+    try:
+        yield
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{folder} is damaged: an entry is missing or has the wrong form ({error}).") from error
+
+
 def write_netcdf(tree: "xr.DataTree", path: Place) -> None:
     """Write labelled arrays as netCDF. The file is built in memory, since HDF5 can crash on a full disk."""
     Path(path).write_bytes(tree.to_netcdf(engine="h5netcdf"))

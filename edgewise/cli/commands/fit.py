@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edgewise.cli import options
+from edgewise.cli.inputs import input_options, read_inputs
+from edgewise.cli.model_options import model_options, resolve
+from edgewise.cli.saving import save_and_tell
+
+
+@click.command()
+@options.output
+@options.seed
+@input_options
+@model_options
+@options.draws
+@options.tune
+@options.chains
+@options.cores
+@options.quiet
+@click.option("--no-report", is_flag=True, help="Write no report.html, and skip its check of the overlaps.")
+def command(
+    inputs: dict[str, Any],
+    model: dict[str, Any],
+    output: Path,
+    seed: int | None,
+    quiet: bool,
+    no_report: bool,
+    **sampling: Any,
+) -> None:
+    """Merge experiments into a probability for every edge."""
+    import edgewise
+    from edgewise.output import check_folder
+
+    check_folder(output, "fit", inputs["files"])
+    evidence = read_inputs(inputs)
+    click.echo(evidence.summary())
+    fit = edgewise.fit(evidence, random_seed=seed, progressbar=not quiet, **sampling, **resolve(model, evidence))
+    save_and_tell(fit, output, report=not no_report)

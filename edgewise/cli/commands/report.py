@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import click
+
+from edgewise.cli import options
+from edgewise.cli.saving import open_fit
+
+
+@click.command()
+@click.argument("folder", type=options.saved_folder)
+def command(folder: Path) -> None:
+    """Write report.html again, from a saved fit."""
+    from edgewise.output import add_to_folder
+    from edgewise.posterior.storage import KIND, REPORT
+    from edgewise.report import write_report
+
+    fit = open_fit(folder)
+    with add_to_folder(folder, KIND) as staging:
+        write_report(fit, staging / REPORT)
+    click.echo(f"Wrote {folder / REPORT}.")

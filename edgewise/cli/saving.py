@@ -1,0 +1,36 @@
+"""What the commands say about a fit that they save or open."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from edgewise.posterior.result import Fit
+
+
+def save_and_tell(fit: "Fit", folder: Path, *, report: bool = True) -> None:
+    """Save a fit, with its main figures on standard output and any doubts on standard error."""
+    from edgewise.output import read_record
+    from edgewise.posterior import storage
+    from edgewise.report.notebook import headline
+
+    storage.save(fit, folder, report=report)
+    for label, value in list(headline(fit).items())[3:]:
+        click.echo(f"{label}: {value:,}")
+    click.echo(fit.verdict if fit.verdict.converged else f"Warning: {fit.verdict}", err=not fit.verdict.converged)
+    if fit.identifiability:
+        click.echo(f"Warning: {fit.identifiability}", err=True)
+    if (check := read_record(folder, storage.KIND)["overlap_check"]) and not check["passed"]:
+        click.echo(f"Warning: {check['message']}", err=True)
+    click.echo(f"Saved in {folder}." + (f" Open {folder / storage.REPORT} first." if report else ""))
+
+
+def open_fit(folder: Path) -> "Fit":
+    """Load a fit, and warn if its answers are not to be relied on."""
+    from edgewise.posterior.storage import load
+
+    fit = load(folder)
+    if not fit.verdict.converged:
+        click.echo(f"Warning: {fit.verdict}", err=True)
+    return fit

@@ -1,0 +1,110 @@
+"""A posterior predictive check of how much each two experiments overlap."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import stdtrit
+
+from edgewise.model.pairs import pair_keys
+
+if TYPE_CHECKING:
+    from edgewise.posterior.result import Fit
+
+FALSE_ALARMS = 0.01
+"""The most that a healthy fit risks being flagged, over all comparisons together."""
+SMALLEST_RATIO = 1.1
+"""An overlap within this factor of the prediction is never flagged: on large data, every model is slightly wrong."""
+
+
+@dataclass(frozen=True, eq=False)
+class OverlapCheck:
+    """Observed and predicted overlaps. Printing it gives `message`.
+
+    Attributes
+    ----------
+    experiments
+        The names of those compared, largest first.
+    pairs
+        A row for each two, worst first: `first`, `second`, the number of pairs that both report (`observed`,
+        `expected`), the difference in standard deviations (`z`), and whether it is `flagged`.
+    """
+
+    passed: bool
+    message: str
+    experiments: list[str] = field(repr=False)
+    pairs: pd.DataFrame = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def check_overlap(
+    fit: "Fit", *, experiments: int = 24, replicates: int | None = None, random_seed: int = 0
+) -> OverlapCheck:
+    """Compare the overlaps of the largest `experiments` with those in data simulated from the fit.
+
+    Each simulated overlap is scaled to the observed sizes of its two experiments. By default there are 60 `replicates`,
+    or as few as 8 for millions of reports.
+    """
+    evidence = fit.evidence
+    sizes = np.bincount(evidence.reports["experiment"], minlength=len(evidence.experiments))
+    chosen = np.argsort(-sizes, kind="stable")[:experiments]
+    slot = np.full(len(sizes), -1)
+    slot[chosen] = np.arange(len(chosen))
+    first, second = np.triu_indices(len(chosen), 1)
+
+    def overlaps(reports: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        column = slot[reports["experiment"].to_numpy()]
+        keys = pair_keys(reports["a"].to_numpy(), reports["b"].to_numpy(), len(evidence.nodes))[column >= 0]
+        row, distinct = pd.factorize(keys)
+        reported = sparse.csc_array(
+            (np.ones(len(row)), (row, column[column >= 0])), (len(distinct), len(chosen))
+        ).sign()
+        both = (reported.T @ reported).toarray()
+        size = np.maximum(both.diagonal(), 1)
+        return both[first, second], np.sqrt(size[first] * size[second])
+
+    replicates = replicates or int(np.clip(3e6 / sizes.sum(), 8, 60))
+    observed, size = overlaps(evidence.reports)
+    seeds = np.random.default_rng(random_seed).integers(2**32, size=replicates).tolist()
+    simulated = np.array([size * np.divide(*overlaps(fit.replicate(seed))) for seed in seeds])
+    expected = simulated.mean(axis=0)
+
+    # On this scale a Poisson count has unit variance, which gives rare overlaps a floor that few replicates cannot.
+    roots = 2 * np.sqrt(np.vstack([observed, simulated]) + 3 / 8)
+    spread = np.maximum(roots[1:].std(axis=0, ddof=1), np.sqrt((1 - expected / size).clip(0.01)))
+    z = (roots[0] - roots[1:].mean(axis=0)) / (spread * np.sqrt(1 + 1 / replicates))
+    limit = stdtrit(replicates - 1, 1 - FALSE_ALARMS / (2 * len(z)))
+    large = np.maximum(observed, expected) > SMALLEST_RATIO * np.minimum(observed, expected)
+    names = evidence.experiments.index[chosen]
+    pairs = pd.DataFrame(
+        {
+            "first": names[first],
+            "second": names[second],
+            "observed": observed.astype(int),
+            "expected": expected,
+            "z": z,
+            "flagged": (np.abs(z) > limit) & large,
+        }
+    )
+    pairs = pairs.iloc[np.lexsort((-np.abs(z), ~pairs["flagged"]))].reset_index(drop=True)
+    return OverlapCheck(not pairs["flagged"].any(), _word(fit, pairs), list(names), pairs)
+
+
+def _word(fit: "Fit", pairs: pd.DataFrame) -> str:
+    flagged, worst = pairs["flagged"].sum(), pairs.iloc[0]
+    if not flagged:
+        return "The model fits the overlaps: the experiments agree with each other about as much as it predicts."
+    advice = (
+        "Fit the structured model, which allows for partial coverage and shared errors."
+        if fit.options["model"] == "paper"
+        else "Say what each experiment tested, and merge any that repeat the same data."
+    )
+    return (
+        f"The data break the model: {flagged:,} of {len(pairs):,} overlaps between experiments are not as it predicts. "
+        f"At worst, {worst['first']} and {worst['second']} share {worst['observed']:,} pairs where it expects "
+        f"{worst['expected']:,.0f}. Trust the order of the edges more than their probabilities. {advice}"
+    )

@@ -1,0 +1,138 @@
+"""Why a pair has its probability, and what the network around some genes is."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from edgewise.errors import InputError
+from edgewise.posterior.export import labels, node_table, to_graph
+from edgewise.tables import listing
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+    from edgewise.posterior.result import Fit
+
+_MISSES_SHOWN = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """A pair's probability and where it comes from. Printing it gives a sentence and a short table.
+
+    Attributes
+    ----------
+    a, b
+        The nodes' gene symbols, or else their labels.
+    contributions
+        `source`, `outcome` (prior, reported, missed or untested) and the `log_odds` that it adds, strongest first
+        within each outcome.
+    """
+
+    a: str
+    b: str
+    probability: float
+    contributions: pd.DataFrame
+
+    @property
+    def sentence(self) -> str:
+        count = self.contributions["outcome"].value_counts()
+        return (
+            f"{self.a} and {self.b} interact with probability {self.probability:.4g}. "
+            f"Experiments that reported the pair: {count.get('reported', 0):,}; that tested and missed it: "
+            f"{count.get('missed', 0):,}; that did not test it: {count.get('untested', 0):,}."
+        )
+
+    @property
+    def brief(self) -> pd.DataFrame:
+        """`contributions` without the untested, and with the weakest misses summed in one row."""
+        table = self.contributions[self.contributions["outcome"] != "untested"]
+        weak = table[table["outcome"] == "missed"][_MISSES_SHOWN:]
+        if len(weak) < 2:
+            return table
+        rest = {"source": f"{len(weak):,} more", "outcome": "missed", "log_odds": weak["log_odds"].sum()}
+        return pd.concat([table.drop(weak.index), pd.DataFrame([rest])], ignore_index=True)
+
+    def __repr__(self) -> str:
+        rows = [f"{row.log_odds:+8.2f}  {row.outcome:8}  {row.source}" for row in self.brief.itertuples()]
+        return "\n".join([self.sentence, "", "log odds  outcome   source", *rows])
+
+
+def explain(fit: "Fit", a: Hashable, b: Hashable) -> Explanation:
+    """Who reported a pair, who tested and missed it, and what each adds to its log odds.
+
+    Nodes are given by label or by gene symbol, here and in the other questions.
+    """
+    a, b = find_nodes(fit, [a, b])
+    if a == b:
+        raise InputError(f"Both names stand for {a}. Give two different nodes.")
+    table = fit.contributions(a, b)
+    outcome = table["outcome"].map({"prior": 0, "reported": 1, "missed": 2, "untested": 3})
+    table = table.iloc[np.lexsort((-table["log_odds"].abs(), outcome))].reset_index(drop=True)
+    first, second = labels(fit, [a, b])
+    return Explanation(first, second, float(fit.probability([(a, b)])[0]), table)
+
+
+def network_around(
+    fit: "Fit", genes: str | Iterable[Hashable], *, false_discovery_rate: float = 0.05, steps: int = 1
+) -> "nx.Graph":
+    """The nodes within `steps` edges of `genes`, and the edges among them, as `neighbourhood` finds them."""
+    return to_graph(*neighbourhood(fit, genes, false_discovery_rate=false_discovery_rate, steps=steps))
+
+
+def neighbourhood(
+    fit: "Fit", genes: str | Iterable[Hashable], *, false_discovery_rate: float = 0.05, steps: int = 1
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The node and edge tables around `genes`, in the whole network as cut at `false_discovery_rate`.
+
+    The nodes' `steps` column holds their distance from the nearest of `genes`.
+    """
+    if steps < 0:
+        raise InputError(f"steps must be 0 or more, not {steps}.")
+    nodes, edges = fit.evidence.nodes, fit.at_false_discovery_rate(false_discovery_rate)
+    a, b = (nodes.get_indexer(edges[end]) for end in "ab")
+    chosen = find_nodes(fit, [genes] if isinstance(genes, str) or not isinstance(genes, Iterable) else genes)
+    distance = np.full(len(nodes), -1)
+    distance[[nodes.get_loc(node) for node in chosen]] = 0
+    for step in range(steps):
+        reached = np.concatenate([b[distance[a] == step], a[distance[b] == step]])
+        if not len(reached):
+            break
+        distance[reached[distance[reached] < 0]] = step + 1
+    inside = distance >= 0
+    return node_table(fit).assign(steps=distance)[inside], edges[inside[a] & inside[b]]
+
+
+def find_nodes(fit: "Fit", names: Iterable[Hashable]) -> list[Hashable]:
+    """The nodes that have these labels or gene symbols. Letter case counts only where it tells two apart."""
+    nodes, names = fit.evidence.nodes.tolist(), list(names)
+    if not names:
+        raise InputError("Give at least one node.")
+    known = set(nodes)
+    if known.issuperset(names):
+        return names
+    exact: dict[str, list[Hashable]] = {}
+    for node, symbol in fit.evidence.symbols.items():
+        exact.setdefault(symbol, []).append(node)
+    exact |= {str(node): [node] for node in nodes}
+    folded: dict[str, list[Hashable]] = {}
+    for spelling, matches in exact.items():
+        folded.setdefault(spelling.casefold(), []).extend(matches)
+
+    def find(name: Hashable) -> Hashable:
+        text = str(name).strip()
+        matches = list(dict.fromkeys([name] if name in known else exact.get(text) or folded.get(text.casefold(), [])))
+        if len(matches) > 1:
+            raise InputError(f"{text!r} could be any of {listing(matches)}. Give one of these labels.")
+        if not matches:
+            close = get_close_matches(text, exact) or get_close_matches(text.upper(), exact)
+            raise InputError(
+                f"The fit has no node {text!r}." + (f" The closest are {listing(close)}." if close else "")
+            )
+        return matches[0]
+
+    return [find(name) for name in names]

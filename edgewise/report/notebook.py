@@ -1,0 +1,25 @@
+"""A fit in a few lines: in Jupyter, on the command line and at the top of the report."""
+
+from typing import TYPE_CHECKING, Any
+
+from edgewise.report.page import render
+
+if TYPE_CHECKING:
+    from edgewise.posterior.result import Fit
+
+
+def headline(fit: "Fit") -> dict[str, Any]:
+    """The figures that sum a fit up, by their labels."""
+    return {
+        "Nodes": len(fit.evidence.nodes),
+        "Experiments": len(fit.evidence.experiments),
+        "Reported pairs": len(fit.edges),
+        "Expected true among them": round(fit.edges["probability"].sum()),
+        "Edges at 5% false discovery rate": len(fit.at_false_discovery_rate(0.05)),
+        "Expected unreported edges": round(float(fit.unreported_edges)),
+    }
+
+
+def fit_html(fit: "Fit") -> str:
+    """What Jupyter shows for a `Fit`."""
+    return render("report/templates/notebook.html", fit=fit, headline=headline(fit))

@@ -1,0 +1,119 @@
+"""Plots of the network itself: a neighbourhood, the modules and the sticky nodes."""
+
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
+from matplotlib.ticker import MaxNLocator
+
+from edgewise.posterior.export import labels
+from edgewise.posterior.questions import neighbourhood
+from edgewise.report.figures import BLUE, ORANGE, Figure, new_figure, plain, say
+
+if TYPE_CHECKING:
+    from edgewise.posterior.result import Fit
+
+
+def plot_network(
+    fit: "Fit",
+    genes: str | Iterable[Hashable],
+    *,
+    false_discovery_rate: float = 0.05,
+    steps: int = 1,
+    max_nodes: int = 50,
+) -> Figure:
+    """The network around `genes`, as `network_around` finds it, with the likelier edges darker and thicker.
+
+    Beyond `max_nodes`, the nearest and best-connected nodes are drawn, and the title says so.
+    """
+    nodes, edges = neighbourhood(fit, genes, false_discovery_rate=false_discovery_rate, steps=steps)
+    a, b = (nodes.index.get_indexer(edges[end]) for end in "ab")
+    probability, distance = edges["probability"].to_numpy(), nodes["steps"].to_numpy()
+    degree = np.bincount(a, probability, len(nodes)) + np.bincount(b, probability, len(nodes))
+    shown = np.lexsort((-degree, distance))[:max_nodes]
+    drawn = np.flatnonzero(np.isin(a, shown) & np.isin(b, shown))[::-1]  # the likeliest on top
+    graph = nx.Graph()
+    graph.add_nodes_from(shown.tolist())
+    graph.add_edges_from(zip(a[drawn].tolist(), b[drawn].tolist(), strict=True))
+    place = np.zeros((len(nodes), 2))
+    place[shown] = _lay_out(graph)
+
+    figure, panel = new_figure(size=(8, 5.6))
+    lines = LineCollection(
+        list(np.stack([place[a[drawn]], place[b[drawn]]], axis=1)),
+        array=probability[drawn],
+        cmap="viridis_r",
+        norm=Normalize(0, 1),
+        linewidths=(0.8 + 1.4 * probability[drawn]) * min(1, 10 / np.sqrt(len(drawn) + 1)),
+    )
+    panel.add_collection(lines)
+    for node in shown:
+        face, ink = ("#ffd9bd", ORANGE) if distance[node] == 0 else ("white", BLUE)
+        box = {"boxstyle": "round,pad=0.25", "facecolor": face, "edgecolor": ink}
+        panel.text(*place[node], plain(nodes["label"].iloc[node], 16), ha="center", va="center", fontsize=8, bbox=box)
+    part = f"{len(shown)} of " if len(shown) < len(nodes) else ""
+    title = f"Nodes: {part}{len(nodes):,}. Edges at a false discovery rate of {100 * false_discovery_rate:g}%: {len(edges):,}."
+    panel.set_title(title, fontsize=10)
+    panel.set(xlim=(-1.12, 1.12), ylim=(-1.08, 1.08))
+    panel.set_axis_off()
+    figure.colorbar(lines, label="Probability of an edge", shrink=0.6)
+    return figure
+
+
+def _lay_out(graph: nx.Graph) -> np.ndarray:
+    """Positions in the square from -1 to 1, in the graph's order, with room for labels."""
+    if len(graph) == 1:
+        return np.zeros((1, 2))
+    lengths = dict(nx.all_pairs_shortest_path_length(graph))
+    apart = 1 + max(max(row.values()) for row in lengths.values())
+    lengths = {node: {other: row.get(other, apart) for other in graph} for node, row in lengths.items()}
+    place = np.array(list(nx.kamada_kawai_layout(graph, dist=lengths).values()))
+    room = np.array([0.26, 0.15])  # a label's width and height
+    for _ in range(100):
+        offset = (place[:, None] - place) / room
+        gap = np.linalg.norm(offset, axis=2, keepdims=True).clip(1e-6)
+        place = (place + 0.3 * room * (offset / gap * (1 - gap).clip(0)).sum(axis=1)).clip(-1, 1)
+    return place
+
+
+def module_table(fit: "Fit") -> pd.DataFrame:
+    """Each `module`, largest first: its `size`, `density` and the names of its `members` of probability 0.5 or more."""
+    likely = fit.modules[fit.modules["probability"] >= 0.5]
+    members = likely.assign(label=labels(fit, likely["node"])).groupby("module")
+    table = members.agg(size=("node", "size"), density=("density", "first"), members=("label", ", ".join))
+    return table.sort_values("size", ascending=False, kind="stable").reset_index()
+
+
+def plot_modules(fit: "Fit") -> Figure:
+    """The histogram of the modules' sizes."""
+    figure, panel = new_figure(size=(7, 2.6))
+    if fit.modules.empty:
+        say(panel, "This fit has no modules.")
+        return figure
+    counts = module_table(fit)["size"].value_counts()
+    panel.bar(counts.index, counts, color=BLUE)
+    panel.set(xlabel="Nodes in the module", ylabel="Modules")
+    for axis in (panel.xaxis, panel.yaxis):
+        axis.set_major_locator(MaxNLocator("auto", integer=True))
+    return figure
+
+
+def plot_sticky(fit: "Fit", count: int = 15) -> Figure:
+    """The reports of the `count` sticky nodes with most false ones, in the experiments where they are sticky."""
+    totals = fit.sticky.groupby("node", sort=False)[["reports", "false_positives"]].sum().astype(float)
+    table = totals.nlargest(count, "false_positives")[::-1]
+    figure, panel = new_figure(size=(7, 1.2 + 0.22 * max(len(table), 3)))
+    if table.empty:
+        say(panel, "This fit has no sticky nodes.")
+        return figure
+    rows, false = range(len(table)), table["false_positives"]
+    panel.barh(rows, false, color=ORANGE, label="Expected to be false")
+    panel.barh(rows, table["reports"] - false, left=false, color=BLUE, label="Expected to be true")
+    panel.set_yticks(rows, [plain(name, 30) for name in labels(fit, table.index)])
+    panel.set(xlabel="Reports", ylim=(-0.6, len(table) - 0.4))
+    figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
+    return figure
