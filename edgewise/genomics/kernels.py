@@ -1,0 +1,185 @@
+"""The compiled loops of the marker sampler: pure functions over arrays and a generator.
+
+`codes` has a row of one-byte dosages for each marker, and `centers` the rows' means, so that X_i is
+(codes[i] - centers[i]) / `PER_ALLELE`. `squares` holds X_i'X_i. Vectors over individuals are single precision, which
+doubles the width of the inner loops.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from edgewise.genomics.genotypes import PER_ALLELE
+
+_REORDER = {"reassoc", "contract"}  # lets sums be vectorised, and assumes nothing of infinities
+
+
+@njit(cache=True, fastmath=_REORDER)
+def _dot(row: np.ndarray, center: np.float32, vector: np.ndarray) -> float:
+    total = np.float32(0)
+    for individual in range(len(row)):
+        total += (np.float32(row[individual]) - center) * vector[individual]
+    return float(total) / PER_ALLELE
+
+
+@njit(cache=True, fastmath=_REORDER)
+def _add(row: np.ndarray, center: np.float32, amount: float, vector: np.ndarray) -> None:
+    factor = np.float32(amount / PER_ALLELE)
+    for individual in range(len(row)):
+        vector[individual] += (np.float32(row[individual]) - center) * factor
+
+
+@njit(cache=True)
+def genetic_values(codes: np.ndarray, centers: np.ndarray, effects: np.ndarray) -> np.ndarray:
+    """The sum of X_i g_i over the markers."""
+    values = np.zeros(codes.shape[1], np.float32)
+    for marker in range(len(effects)):
+        if effects[marker] != 0:
+            _add(codes[marker], centers[marker], effects[marker], values)
+    return values
+
+
+@njit(cache=True, error_model="numpy")
+def sweep(
+    rng: np.random.Generator,
+    codes: np.ndarray,
+    centers: np.ndarray,
+    squares: np.ndarray,
+    mixing: np.ndarray,
+    noise: float,
+    old: tuple[float, float],
+    new: tuple[float, float],
+    effects: np.ndarray,
+    residual: np.ndarray,
+) -> float:
+    """Draw each effect in turn from its conditional under the prior `new`, changing `effects` and `residual`.
+
+    A prior (rate, slab) makes g_i zero with probability 1 - rate, and otherwise N(0, slab * mixing[i]). `noise` is
+    the residual variance. With `old` equal to `new` this is a plain Gibbs sweep.
+
+    Otherwise it is a proposal to change the prior and all effects together. Its reverse is the sweep under `old` in
+    the opposite order, so the order is drawn at random. The densities of the effects then cancel from the
+    Metropolis-Hastings ratio, which leaves each marker's likelihood, with its effect summed out, under `new` over
+    that under `old`. The logarithm of their product is returned.
+    """
+    (old_rate, old_slab), (rate, slab) = old, new
+    moves = old_rate != rate or old_slab != slab
+    backward = rng.random() < 0.5
+    per_noise = 1 / noise
+    log_ratio = 0.0
+    for turn in range(len(effects)):
+        marker = len(effects) - 1 - turn if backward else turn
+        row, center = codes[marker], centers[marker]
+        information = squares[marker] * per_noise
+        shrinkage = 1 / (1 + information * slab * mixing[marker])
+        variance = slab * mixing[marker] * shrinkage
+        score = _dot(row, center, residual) * per_noise + information * effects[marker]
+        # The likelihood with the effect summed out, as a multiple of its value in the slab, which could overflow.
+        relative = rate
+        if rate < 1:
+            relative += (1 - rate) * math.exp(-0.5 * score * score * variance) / math.sqrt(shrinkage)
+        effect = 0.0
+        if rate == 1 or rng.random() * relative < rate:
+            effect = score * variance + math.sqrt(variance) * rng.standard_normal()
+        if effect != effects[marker]:
+            _add(row, center, effects[marker] - effect, residual)
+            effects[marker] = effect
+        if moves:
+            old_shrinkage = 1 / (1 + information * old_slab * mixing[marker])
+            old_variance = old_slab * mixing[marker] * old_shrinkage
+            old_relative = old_rate
+            if old_rate < 1:
+                old_relative += (
+                    (1 - old_rate) * math.exp(-0.5 * score * score * old_variance) / math.sqrt(old_shrinkage)
+                )
+            log_ratio += 0.5 * score * score * (variance - old_variance)
+            log_ratio += math.log(relative / old_relative * math.sqrt(shrinkage / old_shrinkage))
+    return log_ratio
+
+
+@njit(cache=True, error_model="numpy")
+def swap(
+    rng: np.random.Generator,
+    codes: np.ndarray,
+    centers: np.ndarray,
+    squares: np.ndarray,
+    mixing: np.ndarray,
+    noise: float,
+    distance: int,
+    effects: np.ndarray,
+    residual: np.ndarray,
+) -> None:
+    """Propose that markers `distance` apart trade their effects, wherever one of the two is large.
+
+    Linked markers explain the same signal, and single draws pass a large effect between them only rarely. The sign
+    changes if they are negatively correlated. The prior is the same after a trade, so the likelihood decides.
+    """
+    other = np.empty(codes.shape[1], np.float32)
+    for first in range(len(effects) - distance):
+        second = first + distance
+        largest = max(effects[first] ** 2, effects[second] ** 2)
+        if largest * max(squares[first], squares[second]) < 9 * noise:
+            continue
+        other.fill(0)
+        _add(codes[second], centers[second], 1.0, other)
+        product = _dot(codes[first], centers[first], other)
+        sign = 1.0 if product >= 0 else -1.0
+        first_change = sign * effects[second] - effects[first]
+        second_change = sign * effects[first] - effects[second]
+        gain = first_change * (_dot(codes[first], centers[first], residual) - 0.5 * first_change * squares[first])
+        gain += second_change * (_dot(codes[second], centers[second], residual) - 0.5 * second_change * squares[second])
+        if gain - first_change * second_change * product > -noise * rng.standard_exponential():
+            _add(codes[first], centers[first], -first_change, residual)
+            _add(codes[second], centers[second], -second_change, residual)
+            effects[first], effects[second] = sign * effects[second], sign * effects[first]
+            mixing[first], mixing[second] = mixing[second], mixing[first]
+
+
+@njit(cache=True, error_model="numpy")
+def _ratio_density(
+    log_ratio: float, eigenvalues: np.ndarray, errors: np.ndarray, priors: tuple[float, float, float, float]
+) -> tuple[float, float]:
+    """The log density of the variances' log ratio, and the scale of the residual variance's conditional."""
+    shape, scale, noise_shape, noise_scale = priors
+    ratio = math.exp(log_ratio)
+    total, log_determinant, product = 0.0, 0.0, 1.0
+    for position in range(len(errors)):
+        spread = 1 + ratio * eigenvalues[position]
+        total += errors[position] ** 2 / spread
+        product *= spread
+        if product > 1e100:  # one logarithm serves many terms
+            log_determinant += math.log(product)
+            product = 1.0
+    total = total / 2 + noise_scale + scale / ratio
+    density = -0.5 * (log_determinant + math.log(product)) - shape * log_ratio
+    return density - (len(errors) / 2 + shape + noise_shape) * math.log(total), total
+
+
+@njit(cache=True, error_model="numpy")
+def draw_variances(
+    rng: np.random.Generator,
+    eigenvalues: np.ndarray,
+    errors: np.ndarray,
+    ratio: float,
+    priors: tuple[float, float, float, float],
+) -> tuple[float, float]:
+    """Draw (variance, noise), given independent `errors` that are N(0, variance * eigenvalues + noise).
+
+    `priors` holds the shape and scale of the inverse-gamma prior of each. Their `ratio` moves by slice sampling
+    (Neal 2003) with the noise summed out, and the noise is then conjugate.
+    """
+    start = math.log(ratio)
+    level = _ratio_density(start, eigenvalues, errors, priors)[0] - rng.standard_exponential()
+    low = start - 6 * rng.random()
+    high = low + 6
+    while True:
+        proposal = low + (high - low) * rng.random()
+        density, scale = _ratio_density(proposal, eigenvalues, errors, priors)
+        if not density < level:
+            noise = scale / rng.standard_gamma(len(errors) / 2 + priors[0] + priors[2])
+            return math.exp(proposal) * noise, noise
+        if proposal < start:
+            low = proposal
+        else:
+            high = proposal

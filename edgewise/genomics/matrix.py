@@ -1,0 +1,108 @@
+"""The centred genotype matrix X of the individuals being fitted, never held as floats all at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import blas
+
+from edgewise.errors import InputError
+from edgewise.genomics.genotypes import MISSING_CALL, PER_ALLELE, Genotypes, blocks
+
+
+@dataclass(frozen=True, eq=False)
+class MarkerMatrix:
+    """The markers that vary, with each missing call replaced by its marker's mean.
+
+    Attributes
+    ----------
+    codes, centers
+        A row of dosages for each marker, and its mean, in hundredths of an allele.
+    squares
+        X_i'X_i for each marker.
+    varies, missing_calls
+        For every marker of the genotypes: whether it was kept, and how many calls it lacked.
+    """
+
+    codes: np.ndarray
+    centers: np.ndarray
+    squares: np.ndarray
+    varies: np.ndarray
+    missing_calls: np.ndarray
+
+    @classmethod
+    def of(cls, genotypes: Genotypes, individuals: np.ndarray) -> "MarkerMatrix":
+        """The matrix of the individuals that are flagged."""
+        count, size = len(genotypes.markers), int(individuals.sum())
+        codes = np.empty((count, size), np.uint8)
+        sums, squares, missing = np.empty((3, count), np.int64)
+        varies, kept = np.empty(count, bool), 0
+        for rows in blocks(count, size):
+            part = genotypes.codes[rows].compress(individuals, axis=1)
+            absent = part == MISSING_CALL
+            missing[rows] = absent.sum(axis=1)
+            if absent.any():
+                called = part.sum(axis=1, dtype=np.int64) - MISSING_CALL * missing[rows]
+                means = np.rint(called / np.maximum(1, size - missing[rows])).astype(np.uint8)
+                np.copyto(part, means[:, None], where=absent)
+            sums[rows] = part.sum(axis=1, dtype=np.int64)
+            squares[rows] = np.square(part, dtype=np.uint16).sum(axis=1, dtype=np.int64)
+            varies[rows] = part.min(axis=1) < part.max(axis=1)
+            part = part[varies[rows]]
+            codes[kept : kept + len(part)] = part
+            kept += len(part)
+        if not kept:
+            raise InputError(f"{genotypes.name}: no marker varies among the {size:,} individuals being fitted.")
+        centred = (squares - sums**2 / size)[varies] / PER_ALLELE**2
+        return cls(codes[:kept], (sums[varies] / size).astype(np.float32), centred, varies, missing)
+
+    @property
+    def total_variance(self) -> float:
+        """The sum of the markers' variances."""
+        return float(self.squares.sum() / self.codes.shape[1])
+
+    def account(self) -> dict[str, int]:
+        """The counts of markers and calls, for `run.json`."""
+        return {
+            "markers_used": len(self.codes),
+            "markers_monomorphic": int((~self.varies).sum()),
+            "missing_calls": int(self.missing_calls.sum()),
+        }
+
+    def dosages(self, rows: slice = slice(None)) -> np.ndarray:
+        """Some markers' centred dosages, a row for each."""
+        return centred(self.codes[rows], self.centers[rows])
+
+    def times(self, effects: np.ndarray) -> np.ndarray:
+        """X g, for each row g of `effects`."""
+        return sum_effects(self.codes, self.centers, effects)
+
+    def transposed_times(self, weights: np.ndarray) -> np.ndarray:
+        """X' a, for each row a of `weights`."""
+        weights = weights.astype(np.float32)
+        return np.concatenate([weights @ self.dosages(rows).T for rows in blocks(*self.codes.shape)], axis=-1)
+
+    def kinship(self) -> np.ndarray:
+        """XX' over `total_variance`: VanRaden's (2008) genomic kinship, scaled so that its diagonal averages 1."""
+        size = self.codes.shape[1]
+        upper = np.zeros((size, size), np.float32, order="F")
+        for rows in blocks(*self.codes.shape):
+            upper = blas.ssyrk(1 / self.total_variance, self.dosages(rows).T, beta=1, c=upper, overwrite_c=True)
+        upper += np.triu(upper, 1).T
+        return upper
+
+
+def centred(codes: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    """Dosages less their markers' means, with 0 for a missing call."""
+    dosages = codes.astype(np.float32)
+    dosages -= centers[:, None]
+    dosages *= np.float32(1 / PER_ALLELE)
+    dosages[codes == MISSING_CALL] = 0
+    return dosages
+
+
+def sum_effects(codes: np.ndarray, centers: np.ndarray, effects: np.ndarray) -> np.ndarray:
+    """Each individual's sum of centred dosage times effect, for each row of `effects`."""
+    total = np.zeros((*effects.shape[:-1], codes.shape[1]))
+    for rows in blocks(*codes.shape):
+        total += effects[..., rows].astype(np.float32) @ centred(codes[rows], centers[rows])
+    return total

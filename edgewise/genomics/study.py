@@ -1,0 +1,114 @@
+"""Genotypes, traits, covariates and kinship, matched by id."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from edgewise.errors import InputError, InputWarning
+from edgewise.genomics.covariates import encode, list_terms, remove
+from edgewise.genomics.formats import GenotypeSource, read_genotypes
+from edgewise.genomics.genotypes import Genotypes
+from edgewise.genomics.kinship import GENOMIC, KinshipSource, among, read_kinship
+from edgewise.genomics.phenotypes import Phenotypes, TableSource
+from edgewise.tables import listing
+
+MIN_INDIVIDUALS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Everything about the genotyped individuals, in their order.
+
+    Attributes
+    ----------
+    traits, covariates
+        NaN where there is no value.
+    kinship
+        A matrix that holds at least these individuals, "genomic" or None.
+    strangers
+        The number of phenotyped individuals that have no genotypes.
+    """
+
+    genotypes: Genotypes
+    traits: pd.DataFrame
+    covariates: pd.DataFrame
+    kinship: pd.DataFrame | str | None
+    strangers: int = 0
+
+    @property
+    def complete(self) -> np.ndarray:
+        """Flags the individuals that have every trait and covariate."""
+        return (self.traits.notna().all(axis=1) & self.covariates.notna().all(axis=1)).to_numpy()
+
+    def fixed_effects(self) -> tuple[pd.DataFrame, np.ndarray]:
+        """The terms and the design matrix of the `complete` individuals. Traits with nothing to explain are refused."""
+        traits, covariates = self.traits[self.complete], self.covariates[self.complete]
+        if len(traits) < MIN_INDIVIDUALS:
+            raise InputError(
+                f"Only {len(traits)} genotyped individuals have a value for {listing([*traits, *covariates])}. "
+                f"At least {MIN_INDIVIDUALS} are needed."
+            )
+        terms = list_terms(covariates)
+        design = encode(covariates, terms)
+        for name, values in traits.items():
+            if values.nunique() == 1:
+                raise InputError(
+                    f"The trait {name!r} is constant: it is {values.iloc[0]:g} in all {len(values):,} individuals "
+                    "being fitted, so there is nothing to explain."
+                )
+            if remove(design, values.to_numpy()).std() < 1e-7 * values.std():
+                raise InputError(f"The trait {name!r} is constant once the covariates are taken out.")
+        return terms, design
+
+    def account(self) -> dict[str, int]:
+        """The counts of individuals and markers, for `run.json`."""
+        measured = self.traits.notna().all(axis=1).to_numpy()
+        return {
+            "individuals_genotyped": len(measured),
+            "individuals_used": int(self.complete.sum()),
+            "individuals_without_phenotype": int((~measured).sum()),
+            "individuals_without_covariates": int((measured & ~self.complete).sum()),
+            "phenotypes_without_genotypes": self.strangers,
+            "markers_read": len(self.genotypes.markers) + self.genotypes.multiallelic,
+            "markers_multiallelic": self.genotypes.multiallelic,
+        }
+
+
+def read_study(
+    genotypes: GenotypeSource,
+    phenotypes: TableSource | None,
+    traits: str | Sequence[str] | None,
+    covariates: str | Sequence[str] = (),
+    factors: str | Sequence[str] = (),
+    kinship: KinshipSource = None,
+) -> Study:
+    """Read and match the inputs. `traits=None` takes every numeric column that is not a covariate."""
+    table = None if phenotypes is None else Phenotypes.read(phenotypes)
+    if table is None:
+        if traits or covariates or factors:
+            raise InputError("Traits and covariates need a table of phenotypes.")
+        measured = fixed = pd.DataFrame()
+    else:
+        fixed = table.covariates(_names(covariates), _names(factors))
+        if traits is None:
+            traits = [column for column in table.columns if column not in fixed and table.is_numeric(column)]
+        measured = pd.DataFrame({name: table.numbers(name) for name in map(table.find, _names(traits))}, table.ids)
+        if len(both := measured.columns.intersection(fixed.columns)):
+            raise InputError(f"{both[0]!r} cannot be both a trait and a covariate.")
+    genotypes = read_genotypes(genotypes)
+    ids = genotypes.ids
+    strangers = 0 if table is None else table.check_match(ids, genotypes.name)
+    if kinship is not None and not (isinstance(kinship, str) and kinship == GENOMIC):
+        kinship = pd.DataFrame(among(read_kinship(kinship), ids), ids, ids, copy=False)
+    study = Study(genotypes, measured.reindex(ids), fixed.reindex(ids), kinship, strangers)
+    if lacking := study.account()["individuals_without_covariates"]:
+        message = f"{lacking:,} individuals with a phenotype lack a covariate, and are not fitted."
+        warnings.warn(message, InputWarning, stacklevel=2)
+    return study
+
+
+def _names(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
