@@ -1,0 +1,112 @@
+"""`fit`: build the model, sample it, and sum it up."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pymc as pm
+
+from edgewise.errors import InputError
+from edgewise.evidence import Evidence
+from edgewise.model.build import build_model
+from edgewise.posterior.averages import Averages
+from edgewise.posterior.result import Fit
+from edgewise.posterior.sampling import sample
+from edgewise.steps.chain import RATES
+from edgewise.steps.gibbs import LATENT, GibbsStep
+
+# Draws and tuning draws, for the paper's model and with parts on. The latter takes several sweeps for a draw.
+PLAIN_LENGTH, STRUCTURED_LENGTH = (2000, 500), (500, 250)
+PLAIN_GROUPS_WORTH_A_WORKER = 5000
+
+
+def fit(
+    evidence: Evidence,
+    model: str = "structured",
+    *,
+    random_seed: int | None = None,
+    draws: int | None = None,
+    tune: int | None = None,
+    chains: int = 4,
+    cores: int | None = None,
+    progressbar: bool = True,
+    keep_edges: bool = False,
+    **model_options: Any,
+) -> Fit:
+    """Find the probability of every edge, and each experiment's error rates.
+
+    Parameters
+    ----------
+    model, **model_options
+        As for `build_model`. Variables of your own, and rates whose prior is not a Beta, are sampled by NUTS.
+    random_seed
+        The same seed gives the same result, whatever `cores`. Without one, a fresh seed is chosen and kept in `options`.
+    draws, tune, chains, cores
+        As for `pm.sample`. The defaults suit the model.
+    keep_edges
+        Keep the draws of `edges` and the other large variables in the trace, as `pm.sample_posterior_predictive` needs.
+
+    Examples
+    --------
+    >>> from edgewise.simulation import simulate
+    >>> result = fit(simulate(random_seed=1).evidence, "paper", random_seed=1, progressbar=False)
+    >>> result.verdict.converged
+    True
+    """
+    if not isinstance(evidence, Evidence):
+        raise InputError(
+            f"fit takes Evidence, not {type(evidence).__name__}: pass your data through edgewise.read first."
+        )
+    if random_seed is None:
+        random_seed = secrets.randbits(32)
+    if not isinstance(random_seed, int | np.integer) or random_seed < 0:
+        raise InputError(f"random_seed must be a whole number from 0 up, not {random_seed!r}.")
+    declared = build_model(evidence, model, **model_options)
+    conjugate = [rate for rate in declared.free_RVs if rate.name in RATES and isinstance(rate.owner.op, pm.Beta)]
+    step = GibbsStep(conjugate, model=declared)
+    design = step.design
+    length = PLAIN_LENGTH if design.plain else STRUCTURED_LENGTH
+    draws, tune = length[0] if draws is None else draws, length[1] if tune is None else tune
+    if cores is None and design.plain and len(design.groups.size) < PLAIN_GROUPS_WORTH_A_WORKER:
+        cores = 1
+
+    averages = Averages(design, chains, draws, random_seed)
+    large = () if keep_edges else (*LATENT, "module_density")
+    trace = sample(
+        declared,
+        step,
+        draws=draws,
+        tune=tune,
+        chains=chains,
+        cores=cores,
+        random_seed=random_seed,
+        progressbar=progressbar,
+        var_names=[variable.name for variable in declared.unobserved_RVs if variable.name not in large],
+        on_draw=lambda chain, draw, point: averages.add(chain, draw, step.values(point)),
+    )
+    trace["posterior"] = trace["posterior"].to_dataset().assign(averages.derived())
+    for name, group in averages.groups().items():
+        trace[name] = group
+
+    functions = {name: value for name, value in model_options.items() if callable(value)}
+    options = {
+        "model": model,
+        "random_seed": int(random_seed),
+        "draws": int(draws),
+        "tune": int(tune),
+        "chains": int(chains),
+    }
+    options |= {name: _as_json(value) for name, value in model_options.items() if name != "pair_priors"}
+    options |= {name: _as_json(value) for name, value in asdict(design.parts).items()}
+    options |= {"plain": design.plain, "coverage_rules": [space.rule for space in design.coverage.spaces]}
+    return Fit(evidence, options, trace, functions)
+
+
+def _as_json(value: Any) -> Any:
+    if callable(value):
+        return "function"
+    if isinstance(value, Mapping):
+        return {name: _as_json(item) for name, item in value.items()}
+    return np.asarray(value).tolist()

@@ -1,0 +1,149 @@
+"""A chain of the paper's model: `main` of Pseudocode 1, without PyMC."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from edgewise.evidence import Evidence
+from edgewise.model.design import Design, Groups, lay_out
+from edgewise.model.parts import Parts
+from edgewise.steps.kernels import compute_posterior, kernel, sample_graph, sample_theta
+from edgewise.steps.ridge import Ridge, jump_along_ridge, learn_ridge
+
+type Values = dict[str, np.ndarray]
+RATES = ("false_positive_rate", "false_negative_rate", "density")
+RIDGE_WORTH_IT = 0.4  # the autocorrelation of the density from which the jump repays its cost
+
+
+@kernel
+def _cycle(
+    groups: Groups,
+    theta: np.ndarray,
+    prior: np.ndarray,
+    free: np.ndarray,
+    reported: np.ndarray,
+    ridge: Ridge,
+    thetas: np.ndarray,
+    edges: np.ndarray,
+    log_odds: np.ndarray,
+    rng: np.random.Generator,
+) -> None:
+    """Lines 5 to 8: fill a row of `thetas`, `edges` and `log_odds` for each cycle. Only `free` rates change."""
+    count = len(reported)
+    for draw in range(len(thetas)):
+        current = compute_posterior(groups, theta[-1], theta[:count], theta[count:-1])
+        if ridge.spread > 0:
+            theta, current = jump_along_ridge(groups, theta, current, prior, reported, ridge, rng)
+        sample_graph(groups.size, current, edges[draw], rng)
+        drawn = sample_theta(groups, edges[draw], prior, rng)
+        for i in range(len(theta)):
+            thetas[draw, i] = drawn[i] if free[i] else theta[i]
+        for group in range(len(current)):
+            log_odds[draw, group] = current[group]
+        theta = thetas[draw]
+
+
+def starting_edges(groups: Groups, rng: np.random.Generator) -> np.ndarray:
+    """A first graph made of reports, so that a chain starts on the right side of the mirror solution.
+
+    Pairs reported more than once are edges, and so is a random share of those reported once, which disperses the chains.
+    """
+    support = np.diff(groups.report_start)
+    return rng.binomial(groups.size, np.select([support > 1, support == 1], [1, rng.uniform(0.05, 0.95)]))
+
+
+class PaperChain:
+    """The state of one chain over a plain design.
+
+    `values` holds the variables by name and `priors` the parameters of their priors. Only those named in `free`, and the
+    graph, are sampled.
+    """
+
+    def __init__(self, design: Design, free: Collection[str], values: Values, priors: Values) -> None:
+        self.design, self.free, self.values, self.priors = design, free, values, priors
+        count = design.experiment_count
+        self._places = dict(zip(RATES, (slice(count), slice(count, -1), -1), strict=True))
+        self._free = np.repeat([name in free for name in RATES], [count, count, 1])
+        self._ridge = Ridge(np.zeros(2 * count + 1), 0.0, 0.0)
+        self._history: list[np.ndarray] = []
+        self._next_lesson = 64
+
+    def start(self, rng: np.random.Generator, hold: bool = False) -> None:
+        """Draw the rates given a graph made of reports: the one that is there, with `hold`."""
+        if not hold:
+            self.values["edges"] = starting_edges(self.design.groups, rng)
+        self._keep(sample_theta(self.design.groups, self.values["edges"], self._prior(), rng))
+
+    def advance(self, count: int, rng: np.random.Generator, tuning: bool) -> Values:
+        """Take `count` draws, and return them with draws along the first axis."""
+        groups = self.design.groups
+        theta = np.full(len(self._free), 0.5)
+        for name in self.values.keys() & RATES:
+            theta[self._places[name]] = self.values[name]
+        if "pair_density" in self.values:
+            groups = groups._replace(prior=self.values["pair_density"])
+        thetas, log_odds = np.empty((count, len(theta))), np.empty((count, len(groups.size)))
+        edges = np.empty(log_odds.shape, np.int64)
+        _cycle(
+            groups, theta, self._prior(), self._free, self.design.hit_count, self._ridge, thetas, edges, log_odds, rng
+        )
+        self.values["edges"] = edges[-1]
+        self._keep(thetas[-1])
+        if tuning and self._free.all():
+            self._learn(thetas)
+        return {"edges": edges, "log_odds": log_odds} | {name: thetas[:, self._places[name]] for name in RATES}
+
+    def _prior(self) -> np.ndarray:
+        prior = np.ones((len(self._free), 2))
+        for name in self.priors.keys() & RATES:
+            prior[self._places[name]] = self.priors[name].T
+        return prior
+
+    def _keep(self, theta: np.ndarray) -> None:
+        self.values.update({name: np.array(theta[self._places[name]]) for name in RATES if name in self.free})
+
+    def _learn(self, thetas: np.ndarray) -> None:
+        """Fit the ridge to each window of tuning draws, the windows doubling in length."""
+        self._history.extend(thetas)
+        if len(self._history) >= self._next_lesson:
+            window = logit(np.array(self._history[len(self._history) // 4 :]))
+            if self._ridge.spread > 0 or np.corrcoef(window[1:, -1], window[:-1, -1])[0, 1] > RIDGE_WORTH_IT:
+                self._ridge = learn_ridge(window)
+            self._history, self._next_lesson = [], 2 * self._next_lesson
+
+
+def draws_per_block(design: Design) -> int:
+    """How many draws to take in one call: enough to hide its overhead, and few enough to stay in the cache."""
+    return int(np.clip(100_000 // len(design.groups.size), 1, 64))
+
+
+class PaperEstimate(NamedTuple):
+    """Posterior means: `probability` for each reported pair, in order, and the rates for each experiment."""
+
+    probability: np.ndarray
+    unreported_probability: float
+    false_positive_rate: np.ndarray
+    false_negative_rate: np.ndarray
+
+
+def run_paper_chain(
+    evidence: Evidence, *, density: float | None = None, draws: int, tune: int, rng: np.random.Generator
+) -> PaperEstimate:
+    """Run one chain of the paper's model, with uniform priors. The `density` is learned unless it is given."""
+    design = lay_out(evidence, Parts())
+    if density is None:
+        chain = PaperChain(design, RATES, {}, {})
+    else:
+        chain = PaperChain(design, RATES[:2], {"density": np.array(density)}, {})
+    chain.start(rng)
+    block = draws_per_block(design)
+    for done in range(0, tune, block):
+        chain.advance(min(block, tune - done), rng, tuning=True)
+    probability, rates = np.zeros(len(design.groups.size)), np.zeros((2, design.experiment_count))
+    for done in range(0, draws, block):
+        drawn = chain.advance(min(block, draws - done), rng, tuning=False)
+        probability += expit(drawn["log_odds"]).sum(axis=0) / draws
+        rates += [drawn[name].sum(axis=0) / draws for name in RATES[:2]]
+    return PaperEstimate(probability[design.group], float(probability[-1]), rates[0], rates[1])

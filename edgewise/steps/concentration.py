@@ -1,0 +1,90 @@
+"""The concentration of a Polya urn: how evenly background events fall on proteins, or proteins into modules."""
+
+import math
+
+import numpy as np
+
+from edgewise.model.sticky import Weights
+from edgewise.steps.kernels import TINY, kernel
+
+SLICE_WIDTH = 1.0
+
+
+@kernel
+def _log_posterior(x: float, prior: np.ndarray, power: float, size: float, draws: float, tail: np.ndarray) -> float:
+    concentration = math.exp(x)
+    total = power * x - ((x - prior[0]) / prior[1]) ** 2 / 2
+    total += math.lgamma(size * concentration) - math.lgamma(size * concentration + draws)
+    for row in range(len(tail)):
+        total += tail[row, 1] * (math.lgamma(concentration + tail[row, 0]) - math.lgamma(concentration))
+    return total
+
+
+@kernel
+def sample_concentration(
+    value: float, prior: np.ndarray, power: float, size: float, draws: float, tail: np.ndarray, rng: np.random.Generator
+) -> float:
+    """One slice-sampling update of c, whose prior is log-normal with the parameters `prior`.
+
+    The likelihood is c^power Gamma(size c) / Gamma(size c + draws), times (Gamma(c + k) / Gamma(c))^n for each row (k, n)
+    of `tail`.
+    """
+    x = math.log(value)
+    level = _log_posterior(x, prior, power, size, draws, tail) + math.log1p(-rng.random())
+    low = x - SLICE_WIDTH * rng.random()
+    high = low + SLICE_WIDTH
+    while _log_posterior(low, prior, power, size, draws, tail) > level:
+        low -= SLICE_WIDTH
+    while _log_posterior(high, prior, power, size, draws, tail) > level:
+        high += SLICE_WIDTH
+    while True:
+        candidate = low + (high - low) * rng.random()
+        if _log_posterior(candidate, prior, power, size, draws, tail) >= level:
+            return math.exp(candidate)
+        low, high = (candidate, high) if candidate < x else (low, candidate)
+
+
+@kernel
+def count_events(weights: Weights, events: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The background events of each weight, and of each side."""
+    own, total = np.zeros(len(weights.side)), np.zeros(len(weights.side_size))
+    for hit in range(len(events)):
+        if weights.bait[hit] >= 0:
+            own[weights.bait[hit]] += events[hit]
+            own[weights.prey[hit]] += events[hit]
+    for entry in range(len(own)):
+        total[weights.side[entry]] += own[entry]
+    return own, total
+
+
+@kernel
+def sample_evenness(
+    weights: Weights, own: np.ndarray, evenness: np.ndarray, prior: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Update each side's `evenness`, the Gamma shape of its weights, with the weights summed out."""
+    for side in range(len(evenness)):
+        first, last = weights.side_start[side], weights.side_start[side + 1]
+        most = draws = 0.0
+        for entry in range(first, last):
+            most, draws = max(most, own[entry]), draws + own[entry]
+        frequency = np.zeros(int(most) + 1)
+        for entry in range(first, last):
+            frequency[int(own[entry])] += 1
+        tail, rows = np.empty((len(frequency), 2)), 0
+        for count in range(1, len(frequency)):
+            tail[rows, 0], tail[rows, 1] = count, frequency[count]
+            rows += frequency[count] > 0
+        size = float(weights.side_size[side])
+        evenness[side] = sample_concentration(evenness[side], prior, 0.0, size, draws, tail[:rows], rng)
+
+
+def sample_stickiness(weights: Weights, own: np.ndarray, evenness: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw the Gamma variables behind the weights: their shares follow the events, and their total only its prior."""
+    drawn = np.maximum(rng.standard_gamma(evenness[weights.side] * weights.multiplicity + own), TINY)
+    total = rng.standard_gamma(evenness * weights.side_size)
+    return np.maximum(drawn * (total / np.add.reduceat(drawn, weights.side_start[:-1]))[weights.side], TINY)
+
+
+def mean_one(weights: Weights, stickiness: np.ndarray) -> np.ndarray:
+    """The weights: `stickiness`, scaled to average 1 over each side."""
+    return stickiness * (weights.side_size / np.add.reduceat(stickiness, weights.side_start[:-1]))[weights.side]

@@ -1,0 +1,102 @@
+"""The three routines of Pseudocode 1 in Weile et al. (2012), over groups of exchangeable pairs.
+
+The paper's symbols: alpha_i is `false_positive_rate`, beta_i is `false_negative_rate`, O(L) is the prior odds, and G is
+`edges`, the number of true edges in each group.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from edgewise.model.design import Groups
+
+kernel = njit(cache=True, error_model="numpy")
+# Rates stay this far inside (0, 1), where their logarithms are finite.
+TINY, ALMOST_ONE = 1e-200, 1 - 1e-15
+
+
+@kernel
+def logit(probability: float) -> float:
+    return math.log(probability / (1 - probability))
+
+
+@kernel
+def expit(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds))
+
+
+@kernel
+def softplus(value: float) -> float:
+    """ln(1 + e^value)."""
+    return value if value > 36 else math.log1p(math.exp(value))
+
+
+@kernel
+def sample_rate(successes: float, failures: float, rng: np.random.Generator) -> float:
+    """A Beta draw. Equations 12 and 13, once the prior's parameters are added to the counts."""
+    return min(max(rng.beta(successes, failures), TINY), ALMOST_ONE)
+
+
+@kernel
+def compute_posterior(
+    groups: Groups, density: float, false_positive_rate: np.ndarray, false_negative_rate: np.ndarray
+) -> np.ndarray:
+    """`computePosterior`, lines 36 to 42: K_e, the log odds that a pair of each group is an edge.
+
+    Every pair starts from silence in all experiments, the sum of ln Lambda(-). Each report then swaps its experiment's
+    Lambda(-) for Lambda(+), so the cost follows the reports.
+    """
+    silence = 0.0
+    report = np.empty(len(false_positive_rate))
+    for i in range(len(report)):
+        alpha, beta = false_positive_rate[i], false_negative_rate[i]
+        log_negative = math.log(beta / (1 - alpha))
+        report[i] = math.log((1 - beta) / alpha) - log_negative
+        silence += log_negative
+    prior_log_odds = logit(density)
+    log_odds = np.empty(len(groups.size))
+    for group in range(len(log_odds)):
+        total = silence + (prior_log_odds if math.isnan(groups.prior[group]) else logit(groups.prior[group]))
+        for entry in range(groups.report_start[group], groups.report_start[group + 1]):
+            total += report[groups.report_experiment[entry]]
+        log_odds[group] = total
+    return log_odds
+
+
+@kernel
+def sample_graph(size: np.ndarray, log_odds: np.ndarray, edges: np.ndarray, rng: np.random.Generator) -> None:
+    """`sampleG`, lines 14 to 20: draw into `edges` how many pairs of each group are edges."""
+    for group in range(len(size)):
+        rarer = expit(-abs(log_odds[group]))
+        count = int(rng.random() < rarer) if size[group] == 1 else rng.binomial(size[group], rarer)
+        edges[group] = count if log_odds[group] < 0 else size[group] - count
+
+
+@kernel
+def sample_theta(groups: Groups, edges: np.ndarray, prior: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """`sampleTheta`, lines 23 to 33: every alpha_i, then every beta_i, and last the density, given the graph.
+
+    `prior` has the two Beta parameters of each, in that order.
+    """
+    count = len(prior) // 2
+    true_positives, false_positives = np.zeros(count), np.zeros(count)
+    all_edges = all_non_edges = density_edges = density_non_edges = 0
+    for group in range(len(edges)):
+        present, absent = edges[group], groups.size[group] - edges[group]
+        all_edges += present
+        all_non_edges += absent
+        if math.isnan(groups.prior[group]):
+            density_edges += present
+            density_non_edges += absent
+        for entry in range(groups.report_start[group], groups.report_start[group + 1]):
+            true_positives[groups.report_experiment[entry]] += present
+            false_positives[groups.report_experiment[entry]] += absent
+    theta = np.empty(len(prior))
+    for i in range(count):
+        true_negatives, false_negatives = all_non_edges - false_positives[i], all_edges - true_positives[i]
+        theta[i] = sample_rate(false_positives[i] + prior[i, 0], true_negatives + prior[i, 1], rng)
+        j = count + i
+        theta[j] = sample_rate(false_negatives + prior[j, 0], true_positives[i] + prior[j, 1], rng)
+    theta[-1] = sample_rate(density_edges + prior[-1, 0], density_non_edges + prior[-1, 1], rng)
+    return theta

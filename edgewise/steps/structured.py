@@ -1,0 +1,227 @@
+"""A chain of the model with any of its parts on: the paper's cycle, with the parts' own updates in between."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from edgewise.model.design import Design
+from edgewise.model.hierarchy import beta_parameters
+from edgewise.steps import reports
+from edgewise.steps.chain import RATES, Values, starting_edges
+from edgewise.steps.concentration import count_events, sample_concentration, sample_evenness, sample_stickiness
+from edgewise.steps.conditional import Conditional, condition, modules_given
+from edgewise.steps.hierarchy import sample_method_prior
+from edgewise.steps.kernels import ALMOST_ONE, TINY, sample_graph
+from edgewise.steps.modules import Modules, move_nodes
+from edgewise.steps.redraw import Urns
+from edgewise.steps.silence import sample_unlisted_edges
+from edgewise.steps.split_merge import split_and_merge
+
+SWEEPS_PER_DRAW = 3
+NODES_PER_SPLIT = 200
+
+
+def _beta(successes: np.ndarray, failures: np.ndarray, prior: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return np.asarray(np.minimum(np.maximum(rng.beta(successes + prior[0], failures + prior[1]), TINY), ALMOST_ONE))
+
+
+class StructuredChain:
+    """The state of one chain, with the interface of `PaperChain`."""
+
+    def __init__(self, design: Design, free: Collection[str], values: Values, priors: Values) -> None:
+        self.design, self.free, self.values, self.priors = design, free, values, priors
+        self._unfixed = np.isnan(design.groups.prior)
+        if design.parts.modules:
+            self._guide = _guide(design)
+            appeal = np.where(self._unfixed, 0.01 + self._guide / (self._guide + 300), 0.01)
+            self._appeal, self._anchors = appeal[design.adjacency.pair], np.cumsum(appeal**2)
+
+    def start(self, rng: np.random.Generator, hold: bool = False) -> None:
+        """Draw the rates given a graph made of reports: the one that is there, with `hold`."""
+        design, values = self.design, self.values
+        if not hold:
+            values["edges"] = starting_edges(design.groups, rng)
+        share = np.bincount(design.hits.experiment, values["edges"][design.hit_pair], design.experiment_count)
+        first = {
+            "false_positive_rate": (design.hit_count - share + 1) / (design.trial_count + 2),
+            "false_negative_rate": rng.uniform(0.3, 0.9, design.experiment_count),
+            "density": np.array((values["edges"].sum() + 1) / (design.pair_count + 2)),
+            "echo_rate": rng.uniform(0.01, 0.3, len(design.echoes.context)),
+            "evenness": np.full(len(design.weights.side_size), 30.0),
+            "stickiness": design.weights.multiplicity.copy(),
+            "module": np.arange(design.node_count),
+            "module_concentration": np.array(design.node_count * rng.uniform(0.1, 1)),
+        }
+        values.update({name: value for name, value in first.items() if name in self.free})
+        self._sweeps = 0
+
+    def advance(self, count: int, rng: np.random.Generator, tuning: bool) -> Values:
+        """Take one draw, and return it with a first axis of length one."""
+        for _ in range(SWEEPS_PER_DRAW):
+            self.sweep(rng)
+        return {name: self.values[name][None].copy() for name in (*self.free, "edges")}
+
+    def sweep(self, rng: np.random.Generator) -> None:
+        """Update every free variable once."""
+        design, values = self.design, self.values
+        given = condition(design, values)
+        edges = values["edges"] = np.empty(len(design.a), np.int64)
+        sample_graph(design.groups.size, given.log_odds, edges, rng)
+        events = reports.sample_events(given.pairs, given.causes, given.background, edges, rng)
+        if design.parts.modules:
+            self._move_modules(given, events, rng)
+
+        coverage, (module, module_density) = design.coverage.by_node, modules_given(design.node_count, values)
+        trials = np.zeros(design.experiment_count)  # of each experiment, on edges
+        tally = reports.tally_listed(given.pairs, given.causes, edges, events, trials, rng)
+        density = float(values.get("density", 0.5))
+        hidden = sample_unlisted_edges(
+            coverage, given.silence, design.adjacency, density, module, module_density, trials, rng
+        )
+        present = np.flatnonzero(edges)
+        a, b = np.append(design.a[present], hidden[:, 0]), np.append(design.b[present], hidden[:, 1])
+        degree = np.bincount(np.append(a, b), minlength=design.node_count)
+        as_bait = np.repeat(degree, np.diff(coverage.bait_start))
+        trials += np.bincount(coverage.bait_experiment, as_bait, len(trials)) + len(a) * coverage.everywhere
+
+        self._sample_rates(tally, trials, rng)
+        unfixed = np.append(self._unfixed[present], np.ones(len(hidden), bool))
+        self._sample_densities(module[a[unfixed]], module[b[unfixed]], module, rng)
+        if "stickiness" in values:
+            own, _ = count_events(design.weights, events)
+            sample_evenness(design.weights, own, values["evenness"], self.priors["evenness"], rng)
+            self._sweeps += 1
+            if self._sweeps < FLAT:
+                values["evenness"] = np.maximum(values["evenness"], 30 * 0.001 ** (self._sweeps / FLAT))
+            values["stickiness"] = sample_stickiness(design.weights, own, values["evenness"], rng)
+
+    def _move_modules(self, given: Conditional, events: np.ndarray, rng: np.random.Generator) -> None:
+        design, values, weights = self.design, self.values, self.design.weights
+        own, total = count_events(weights, events)
+        evenness = values.get("evenness", np.empty(0))
+        urns = Urns(
+            edges=values["edges"],
+            events=events,
+            mass=own + evenness[weights.side],
+            side_mass=total + evenness * weights.side_size,
+            side_size=weights.side_size,
+            side=weights.side,
+            causes=given.causes,
+            silent=given.silent,
+            spare_edges=np.empty_like(values["edges"]),
+            spare_events=np.empty_like(events),
+        )
+        modules = Modules(
+            label=values["module"],
+            density=values["module_density"],
+            prior=self.priors["module_density"],
+            between=float(values["density"]),
+            concentration=float(values["module_concentration"]),
+        )
+        coverage = design.coverage.by_node
+        move_nodes(modules, given.pairs, design.adjacency, self._appeal, coverage, given.silence, urns, rng)
+        anchors = np.searchsorted(
+            self._anchors, self._anchors[-1] * rng.random(1 + design.node_count // NODES_PER_SPLIT)
+        )
+        split_and_merge(
+            modules, anchors, given.pairs, design.adjacency, self._guide, coverage, given.silence, urns, rng
+        )
+
+    def _sample_rates(self, tally: np.ndarray, edge_trials: np.ndarray, rng: np.random.Generator) -> None:
+        """`sampleTheta`, counting only the reports that an experiment's own channel made."""
+        design, values, kinds = self.design, self.values, self.design.kinds
+        by_experiment = np.zeros((design.experiment_count, tally.shape[1]))
+        np.add.at(by_experiment, kinds.experiment, tally)
+        false_positives, true_positives, _, events, hits_on_edges = by_experiment.T
+        false_negatives = edge_trials - hits_on_edges
+        true_negatives = design.trial_count - design.hit_count - false_negatives
+        if (name := "false_negative_rate") in self.free:
+            values[name] = _beta(false_negatives, true_positives, self._rate_prior(name), rng)
+        if (name := "false_positive_rate") in self.free:
+            if design.parts.sticky:
+                values[name] = _sample_background(values[name], events, design.exposure, self._rate_prior(name), rng)
+            else:
+                values[name] = _beta(false_positives, true_negatives, self._rate_prior(name), rng)
+        for name in RATES[:2]:
+            if (mean := f"{name}_log_odds") in values:
+                current = np.array([values[mean], np.log(values[shape := f"{name}_shape"])])
+                prior = np.array([self.priors[mean], self.priors[shape]])
+                values[mean], log_shape = sample_method_prior(design.methods, values[name], current, prior, rng)
+                values[shape] = np.exp(log_shape)
+        if "echo_rate" in values:
+            echoed, own = (
+                np.bincount(kinds.echo + 1, counts, len(values["echo_rate"]) + 1)[1:]
+                for counts in (tally[:, reports.ECHOED], tally[:, reports.OWN_OFF_EDGE] + tally[:, reports.OWN_ON_EDGE])
+            )
+            values["echo_rate"] = _beta(echoed, own + design.echoes.silent, self.priors["echo_rate"], rng)
+        if "score_frequency" in values:
+            bands = design.bands
+            scored = np.flatnonzero(bands.of_hit >= 0)
+            counts = np.zeros(values["score_frequency"].shape)
+            np.add.at(counts, (values["edges"][design.hit_pair[scored]], bands.of_hit[scored]), 1)
+            shape = self.priors["score_frequency"][0]
+            drawn, totals = rng.standard_gamma(shape + counts), rng.standard_gamma(shape, counts.shape)
+            for row, total in zip(drawn, totals, strict=True):  # the shares follow the counts, the total its prior
+                row *= (
+                    np.bincount(bands.experiment, total)[bands.experiment]
+                    / np.bincount(bands.experiment, row)[bands.experiment]
+                )
+            values["score_frequency"] = drawn
+
+    def _rate_prior(self, name: str) -> np.ndarray:
+        if f"{name}_log_odds" not in self.values:
+            return self.priors[name]
+        method = self.design.methods.of_experiment
+        shared = np.array(beta_parameters(self.values[f"{name}_log_odds"], self.values[f"{name}_shape"]))
+        return np.where(method >= 0, shared[:, method], self.priors[name])
+
+    def _sample_densities(
+        self, left: np.ndarray, right: np.ndarray, module: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        """Draw the densities, given the modules `left` and `right` of the edges that have no prior of their own."""
+        design, values = self.design, self.values
+        size = np.bincount(module, minlength=design.node_count)
+        fixed_left, fixed_right = module[design.a[~self._unfixed]], module[design.b[~self._unfixed]]
+        pairs = size * (size - 1) // 2 - np.bincount(fixed_left[fixed_left == fixed_right], minlength=len(size))
+        edges = np.bincount(left[left == right], minlength=len(size))
+        if "density" in self.free:
+            edges_between, pairs_between = len(left) - edges.sum(), design.pair_count - len(fixed_left) - pairs.sum()
+            values["density"] = _beta(edges_between, pairs_between - edges_between, self.priors["density"], rng)
+        if design.parts.modules:
+            relabel = rng.permutation(len(size))  # labels carry no meaning, and the prior picks them at random
+            values["module"] = relabel[module]
+            values["module_density"][relabel] = _beta(edges, pairs - edges, self.priors["module_density"], rng)
+            name, used = "module_concentration", float(np.count_nonzero(size))
+            values[name] = np.array(
+                sample_concentration(
+                    float(values[name]), self.priors[name], used, 1.0, float(len(size)), np.empty((0, 2)), rng
+                )
+            )
+
+
+FLAT = 200
+
+
+def _sample_background(
+    rate: np.ndarray, events: np.ndarray, exposure: np.ndarray, prior: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Draw alpha = 1 - exp(-intensity) given Poisson events. The proposal is exact if the prior's first parameter is 1."""
+    intensity = np.array([-np.log1p(-rate), rng.standard_gamma(events + prior[0]) / (exposure + prior[1])])
+    proposed = np.clip(-np.expm1(-intensity[1]), TINY, ALMOST_ONE)
+    log_ratio = (prior[0] - 1) * np.log(proposed / rate * intensity[0] / np.maximum(intensity[1], TINY))
+    return np.where(-rng.exponential(size=len(rate)) < log_ratio, proposed, rate)
+
+
+def _guide(design: Design) -> np.ndarray:
+    """A rough Bayes factor for each listed pair's hits, from the data alone, to steer proposals.
+
+    Each hit counts by how unlikely it would be if its experiment wired its reports at random, keeping the degrees.
+    """
+    hits = design.hits
+    chance = (design.hit_count / np.maximum(design.trial_count, 1))[hits.experiment]
+    if design.parts.sticky:
+        weights = design.weights
+        own, total = count_events(weights, np.ones(len(chance), np.int32))
+        weight = np.append(own * (weights.side_size / total)[weights.side], 1)
+        chance = chance * weight[weights.bait] * weight[weights.prey]
+    return np.exp(np.minimum(np.bincount(design.hit_pair, np.log1p(1 / chance), len(design.a)), 50))
