@@ -8,9 +8,10 @@ import warnings
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -38,7 +39,8 @@ _FORMULA = r"'*[=+\-@]"
 type HeaderTest = Callable[[set[str]], bool]
 
 
-def key(name: object) -> str:
+@lru_cache(maxsize=4096, typed=True)
+def key(name: Hashable) -> str:
     """A column's name without its letter case, spaces and punctuation.
 
     >>> key(" A is_Bait ")

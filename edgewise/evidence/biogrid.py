@@ -30,6 +30,11 @@ _HEADERS = {
     "publication": ["Publication Source", "Pubmed ID"],
     "score": ["Score", "Quantitative Score"],
 }
+_GROUPS = {
+    **{side: [f"{part} {side}" for part in _INTERACTOR] for side in "AB"},
+    "assay": ["system", "kind", "publication"],
+    "score": ["score"],
+}
 _REQUIRED = ("biogrid A", "biogrid B", "taxid A", "taxid B", "system", "publication")
 _WITH_RNA = {key("Protein-RNA"), key("Affinity Capture-RNA")}
 _WITH_BAIT = {"MI:0004", "MI:0018", "MI:0047", "MI:0090", "MI:0096", "MI:0034", "MI:0415", "MI:1313", GENETIC_METHOD}
@@ -76,10 +81,9 @@ def read_biogrid(stream: IO[bytes], name: str, layout: Layout, matrix: bool) -> 
 
     molecules, assays = Memo(interactor), Memo(assay)
     found = [make_pairs(0)]
-    for block in blocks(stream, name, layout):
-        a, b = (molecules.numbers(block, [f"{part} {side}" for part in _INTERACTOR]) for side in "AB")
-        choice = assays.numbers(block, ["system", "kind", "publication"])
-        found.append(make_pairs(len(block), a=a, b=b, assay=choice, score=block.number("score", "^")))
+    for block in blocks(stream, name, layout, _GROUPS):
+        a, b, choice = molecules.numbers(block["A"]), molecules.numbers(block["B"]), assays.numbers(block["assay"])
+        found.append(make_pairs(len(a), a=a, b=b, assay=choice, score=block["score"].number_after("^")))
     pairs = np.concatenate(found)
     pairs["row"] = np.arange(len(pairs))
     pairs["a_is_bait"] = np.array([one[0].method in _WITH_BAIT for one in choices], dtype=bool)[pairs["assay"]]

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from edgewise.errors import InputError
-from edgewise.evidence.canonical import distinct_rows
 from edgewise.evidence.ontology import Ontology, method_term
 from edgewise.evidence.records import Assay, Numbering
 from edgewise.tables import key, listing
@@ -73,8 +73,6 @@ class Grouping:
     ) -> None:
         self.assays, self.papers, self.ontology = assays, papers, ontology
         self.assay, self.a, self.b = assay, a, b
-        self._order = np.argsort(assay)
-        self._starts = np.searchsorted(assay[self._order], np.arange(len(assays) + 1))
         self.names = [one.name for one in assays]
         self.methods: dict[str, str] = {}
         """The method of each derived experiment. Experiments that are not here were named by the user."""
@@ -100,8 +98,14 @@ class Grouping:
     def _databases(self, positions: Iterable[int]) -> set[str]:
         return {self.assays[position].database for position in positions}
 
+    @cached_property
+    def _by_assay(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self.assay)
+        return order, np.searchsorted(self.assay[order], np.arange(len(self.assays) + 1))
+
     def _pairs(self, positions: Iterable[int]) -> np.ndarray:
-        rows = np.concatenate([self._order[self._starts[p] : self._starts[p + 1]] for p in positions])
+        order, starts = self._by_assay
+        rows = np.concatenate([order[starts[position] : starts[position + 1]] for position in positions])
         return np.unique((self.a[rows].astype(np.int64) << 32) + self.b[rows])
 
     def _groups(self, positions: list[int]) -> list[list[int]]:
@@ -111,10 +115,15 @@ class Grouping:
         families = defaultdict(list)
         for position in positions:
             families[self._family(position)].append(position)
-        self._join_vague(families)
+        if len(families) > 1 and len(self._databases(positions)) > 1:
+            self._join_vague(families)
         groups = []
         for family in families.values():
-            if len(self._databases(family)) > 1 or any(self.assays[position].curated for position in family):
+            if (
+                len(family) == 1
+                or len(self._databases(family)) > 1
+                or any(self.assays[position].curated for position in family)
+            ):
                 groups.append(family)
                 continue
             groups += self._by_method(family)
@@ -213,9 +222,8 @@ class Grouping:
             return
         numbers = Numbering[str]()
         experiment = np.array([numbers[name] for name in self.names], dtype=np.int64)[self.assay[positive]]
-        both = np.tile(experiment, 2)
-        first = distinct_rows([both, np.concatenate([self.a[positive], self.b[positive]])])
-        sizes = np.bincount(both[first], minlength=len(numbers))
+        seen = np.sort(np.concatenate([(experiment << 32) + side[positive] for side in (self.a, self.b)]))
+        sizes = np.bincount(seen[np.diff(seen, prepend=-1) > 0] >> 32, minlength=len(numbers))
         # A file that names no publication is one experiment, or one for each method, by the user's own choice.
         published = {name for name, assay in zip(self.names, self.assays, strict=True) if assay.publication}
         pools = defaultdict(list)

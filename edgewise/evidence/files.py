@@ -5,8 +5,10 @@ import hashlib
 import io
 import re
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path, PurePosixPath
+from threading import Event
 from typing import IO, Any
 
 from edgewise.errors import InputError
@@ -127,15 +129,27 @@ def _in_memory(stream: IO[bytes], name: str) -> IO[bytes]:
     return data
 
 
+def _checksum(path: str | PathLike[str], abandoned: Event) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        while not abandoned.is_set() and (block := file.read(2**24)):
+            digest.update(block)
+    return digest.hexdigest()
+
+
 def read_file(path: str | PathLike[str], matrix: bool) -> Source:
     """The records of a file, or of each member of an archive."""
     with reading(path), open(path, "rb") as file:
         seekable = file.seekable()
         unpacker = _Unpacker(str(path), Path(path).stat().st_size if seekable else MAX_UNPACKED_BYTES, matrix)
-        unpacker.unpack(file, str(path))
-        if seekable:
-            file.seek(0)
-            unpacker.source.checksum = hashlib.file_digest(file, "sha256").hexdigest()
+        finished = Event()
+        with ThreadPoolExecutor(1) as thread:
+            checksum = thread.submit(_checksum, path, finished) if seekable else None
+            try:
+                unpacker.unpack(file, str(path))
+                unpacker.source.checksum = checksum.result() if checksum else None
+            finally:
+                finished.set()
     if not unpacker.source.parts:
         raise InputError(f"{path} holds no file of interactions.")
     return unpacker.source

@@ -14,20 +14,22 @@ PROTEIN_NAMESPACES = ("uniprot", "trembl", "refseq", "intact")
 
 _NAMESPACES = {
     **dict.fromkeys(["uniprotkb", "uniprotswissprot", "swissprot", "uniprotknowledgebase"], "uniprot"),
-    **dict.fromkeys(["uniprottrembl"], "trembl"),
+    "uniprottrembl": "trembl",
     **dict.fromkeys(["entrezgenelocuslink", "entrezgene", "geneid", "ncbigene", "locuslink"], "entrez"),
-    **dict.fromkeys(["grid"], "biogrid"),
+    "grid": "biogrid",
     **dict.fromkeys(["cygd", "mips"], "locus"),
 }
 _ACCESSION = re.compile(r"([OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d(?:[A-Z][A-Z\d]{2}\d){1,2})(-\d+|-?PRO_\d+)?")
+_PUBMED = re.compile(r"(?i)(?:pubmed|pmid)?[: ]*(\d+)(?:\.0)?")
+_DOI = re.compile(r"(?i)(?:doi[: ]*|https?://(?:dx\.)?doi\.org/)?(10\.\d+/.+)")
 _SHAPES = {
-    "entrez": re.compile(r"\d+"),
-    "biogrid": re.compile(r"\d+"),
-    "ensembl": re.compile(r"ENS[A-Z]*G\d+"),
-    "flybase": re.compile(r"FBgn\d+"),
-    "wormbase": re.compile(r"WBGene\d+"),
-    "uniprot": _ACCESSION,
-    "trembl": _ACCESSION,
+    **dict.fromkeys(GENE_NAMESPACES + PROTEIN_NAMESPACES, re.compile(r"(\w.*)")),
+    **dict.fromkeys(["entrez", "biogrid"], re.compile(r"(\d+)")),
+    **dict.fromkeys(["uniprot", "trembl"], re.compile(f"({_ACCESSION.pattern})")),
+    "refseq": re.compile(r"(\w+)(?:\.\d+)?"),
+    "ensembl": re.compile(r"(ENS[A-Z]*G\d+)(?:\.\d+)?"),
+    "flybase": re.compile(r"(FBgn\d+)"),
+    "wormbase": re.compile(r"(WBGene\d+)"),
 }
 _NOT_PROTEINS = {"chebi", "chembl", "chemblcompound", "pubchem", "rnacentral", "complexportal", "complex", "drugbank"}
 OTHER_MOLECULE = "MI:0329"
@@ -51,32 +53,30 @@ def make_interactor(
     named = [(namespace(database), value) for database, value in own if value not in ("", "-")]
     if not named:
         return None
-    links = list(filter(None, (_link(space, value) for space, value in named)))
+    links = _links(named)
     # BioGRID describes genes, several of which may encode one protein. The other databases describe proteins.
-    order = ("entrez:", "biogrid:") if any(link.startswith("biogrid:") for link in links) else ("uniprot:", "entrez:")
-    preferred = [link for space in order for link in links if link.startswith(space)]
-    primary = (preferred or links or [":".join(named[0]).removeprefix(":")])[0]
-    links += filter(None, (_link(namespace(database), value) for database, value in others))
+    order = ("entrez", "biogrid") if any(space == "biogrid" for space, _ in links) else ("uniprot", "entrez")
+    primary = ([link for space in order for link in links if link[0] == space] or links or named)[0]
+    links += _links([(namespace(database), value) for database, value in others])
     if not molecule and any(space in _NOT_PROTEINS for space, _ in named):
         molecule = OTHER_MOLECULE
-    return Interactor(primary, tuple(sorted(set(links) - {primary})), max(taxid, 0), symbol, molecule)
+    return Interactor(primary, frozenset(links), max(taxid, 0), symbol, molecule)
 
 
-def _link(space: str, value: str) -> str | None:
-    if space in ("ensembl", "refseq"):
-        value = value.partition(".")[0]
-    if space not in GENE_NAMESPACES and space not in PROTEIN_NAMESPACES:
-        return None
-    if value in ("", "-") or (space in _SHAPES and not _SHAPES[space].fullmatch(value)):
-        return None
-    return f"{space}:{value}"
+def _links(identifiers: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Those that can join two records, without version numbers."""
+    return [
+        (space, found[1])
+        for space, value in identifiers
+        if space in _SHAPES and (found := _SHAPES[space].fullmatch(value))
+    ]
 
 
 def spell_publication(text: str) -> str:
     """A PubMed number bare, a DOI as `doi:...` in lower case, and anything else as it is."""
-    if found := re.fullmatch(r"(?i)(?:pubmed|pmid)?[: ]*(\d+)(?:\.0)?", text):
+    if found := _PUBMED.fullmatch(text):
         return found[1]
-    if found := re.fullmatch(r"(?i)(?:doi[: ]*|https?://(?:dx\.)?doi\.org/)?(10\.\d+/.+)", text):
+    if found := _DOI.fullmatch(text):
         return f"doi:{found[1].lower()}"
     return text
 
@@ -89,22 +89,26 @@ def curated_assays(
     fate: Fate = Fate.KEPT,
 ) -> list[Assay]:
     """The assays of a database's record, given the (database, value) pairs that identify its publications."""
-    numbers, dois, others = [], [], []
-    for source, value in references:
-        if value in ("", "-"):
-            continue
-        spelt = spell_publication(value)
-        if spelt.isdecimal() and key(source) in ("pubmed", "pmid", ""):
-            numbers.append(spelt)
-        else:
-            (dois if spelt.startswith("doi:") else others).append(
-                spelt if spelt.startswith("doi:") else f"{key(source)}:{value}"
-            )
-    others.sort(key=lambda other: (not other.startswith("imex:"), other))
-    papers = numbers or dois or others[:1]
-    # Only these name one paper each: other cross-references may be shared by a whole data set.
-    aliases = sorted({*dois, *(other for other in others if other.startswith("imex:"))} - set(papers))
+    papers, aliases = _publications(references)
     return [
-        Assay(*stated, database=database, aliases=tuple(aliases * (len(set(papers)) == 1)), curated=True, fate=fate)
+        Assay(*stated, database=database, aliases=aliases, curated=True, fate=fate)
         for stated in statements(papers, methods, types)
     ]
+
+
+def _publications(references: Iterable[tuple[str, str]]) -> tuple[list[str], tuple[str, ...]]:
+    """The papers, by their best kind of identifier, and the other identifiers if there is only one paper."""
+    numbers, dois, imex, others = [], [], [], []
+    for source, value in references:
+        source, spelt = key(source), spell_publication(value)
+        if spelt.isdecimal() and source in ("pubmed", "pmid", ""):
+            numbers.append(spelt)
+        elif spelt.startswith("doi:"):
+            dois.append(spelt)
+        elif source == "imex":
+            imex.append(f"imex:{value}")
+        elif value not in ("", "-"):
+            others.append(f"{source}:{value}".removeprefix(":"))
+    papers = numbers or dois or imex[:1] or sorted(others)[:1]
+    # The `others` join nothing: they may be shared by a whole data set.
+    return papers, tuple(sorted({*dois, *imex} - set(papers))) if len(set(papers)) == 1 else ()

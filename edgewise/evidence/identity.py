@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 from networkx.utils import UnionFind
 
@@ -12,48 +13,64 @@ from edgewise.evidence.records import Interactor
 
 NAMING = ("accession", "systematic", "symbol")
 _LINK_ORDER = (*GENE_NAMESPACES[:2], *PROTEIN_NAMESPACES, *GENE_NAMESPACES[2:])
-_BARE = ("uniprot:", "trembl:", "locus:")
+_ACCESSIONS = ("uniprot", "trembl")
+_BARE = (*_ACCESSIONS, "locus", "")
+
+type Identifier = tuple[str, str]
 
 
-@dataclass
+@dataclass(slots=True)
 class Gene:
-    """Records that are known to describe the same thing."""
+    """Records that are known to describe the same thing: their own identifiers, and all they refer to by namespace."""
 
     species: int
-    primaries: set[str] = field(default_factory=set)
-    links: set[str] = field(default_factory=set)
-    symbols: set[str] = field(default_factory=set)
-    records: list[int] = field(default_factory=list)
+    primaries: set[Identifier]
+    links: dict[str, set[str]]
+    symbols: set[str]
+    records: list[int]
 
-    def within(self, space: str) -> set[str]:
+    def within(self, space: str) -> list[str]:
         """Its identifiers in a namespace: its records' own, or else those that they refer to."""
-        prefix = f"{space}:"
-        return {own for own in self.primaries if own.startswith(prefix)} or {
-            link for link in self.links if link.startswith(prefix)
-        }
+        if space not in self.links:
+            return []
+        return sorted([value for own, value in self.primaries if own == space] or self.links[space])
+
+    def identifiers(self) -> list[Identifier]:
+        """All of them."""
+        return [(space, value) for space, values in self.links.items() for value in values]
 
     def absorb(self, other: "Gene") -> None:
         """Become one with another."""
         self.primaries |= other.primaries
-        self.links |= other.links
         self.symbols |= other.symbols
         self.records += other.records
+        for space, values in other.links.items():
+            self.links.setdefault(space, set()).update(values)
 
 
-def _bare(identifier: str) -> str:
-    return identifier.partition(":")[2] if identifier.startswith(_BARE) else identifier
+def _label(space: str, value: str) -> str:
+    return value if space in _BARE else f"{space}:{value}"
+
+
+def _spellings(identifiers: Iterable[Identifier]) -> list[str]:
+    """How a user may write identifiers. A bare number is taken for Entrez's, never BioGRID's."""
+    return [
+        spelling
+        for space, value in identifiers
+        for spelling in (f"{space}:{value}", value)[: 2 if space == "entrez" or not value.isdecimal() else 1]
+    ]
 
 
 def species_of(interactors: Sequence[Interactor]) -> list[int]:
     """Each record's species. One that states none takes that of other records of its identifier, if they agree."""
+    taxids = [species(interactor.taxid) for interactor in interactors]
+    if all(taxids):
+        return taxids
     stated = defaultdict(set)
-    for interactor in interactors:
-        if interactor.taxid:
-            stated[interactor.primary].add(species(interactor.taxid))
-    return [
-        species(interactor.taxid) or (min(stated[interactor.primary]) if len(stated[interactor.primary]) == 1 else 0)
-        for interactor in interactors
-    ]
+    for interactor, taxid in zip(interactors, taxids, strict=True):
+        stated[interactor.primary].add(taxid)
+    known = {primary: max(found) for primary, found in stated.items() if len(found - {0}) == 1}
+    return [taxid or known.get(one.primary, 0) for one, taxid in zip(interactors, taxids, strict=True)]
 
 
 class Identity:
@@ -63,6 +80,8 @@ class Identity:
     ----------
     labels
         The label of each of the `interactors`.
+    symbols
+        Official gene symbols by label.
     ambiguous
         Identifiers and names that could mean several nodes, with those nodes. They join nothing.
     """
@@ -77,157 +96,153 @@ class Identity:
     ) -> None:
         self.mapping, self.keep_isoforms = mapping, keep_isoforms
         self.ambiguous: dict[str, list[str]] = {}
-        self._doubtful: dict[str, list[int]] = {}
+        self._doubtful: dict[str, list[int]] = defaultdict(list)
         genes = self._anchor(interactors, taxids)
         for space in _LINK_ORDER:
             genes = self._join(genes, space)
-
+        self._genes = list(zip(genes, self._name(genes, naming), strict=True))
         self.labels: list[Hashable] = [None] * len(interactors)
         self.symbols: dict[Hashable, str] = {}
-        self._by_identifier: dict[str, set[Hashable]] = defaultdict(set)
-        self._by_symbol: dict[str, set[Hashable]] = defaultdict(set)
-        for gene, label in zip(genes, self._name(genes, naming), strict=True):
+        for gene, label in self._genes:
             for record in gene.records:
                 self.labels[record] = label
             if gene.symbols:
                 self.symbols[label] = min(self.symbols.get(label, "\uffff"), *gene.symbols)
-            for symbol in gene.symbols:
-                self._by_symbol[symbol].add(label)
-            for identifier in gene.links:
-                for spelling in _spellings(identifier):
-                    self._by_identifier[spelling].add(label)
-        self._known = set(self.labels)
         for identifier, records in self._doubtful.items():
             if len(labels := {self.labels[record] for record in records}) > 1:
-                self._doubt(_bare(identifier), labels)
+                self._doubt(identifier, labels)
 
     def resolve(self, name: Hashable) -> Hashable:
         """The node that a user's name means: by the mapping, an identifier or an official symbol, or else itself."""
-        if not (self.mapping or self._known) or not isinstance(name, str | int):
+        if not (self.mapping or self._genes) or not isinstance(name, str | int):
             return name
         text = str(name)
-        space, colon, value = text.rpartition(":")
+        database, colon, value = text.rpartition(":")
         value = value if self.keep_isoforms else fold(value)
-        spelt = f"{namespace(space)}:{value}" if colon else value
-        for found in (
-            self.mapping.get(text) or self.mapping.get(spelt) or self.mapping.get(_bare(spelt)),
-            {name} if name in self._known else None,
-            self._by_identifier.get(spelt),
-            self._by_symbol.get(text),
-        ):
-            if found and len(found) > 1:
+        spellings = [text, *(_spellings([(namespace(database), value)]) if colon else [value])]
+        for index in (self.mapping, *self._indexes):
+            if found := next(filter(None, map(index.get, spellings)), None):
+                if len(found) == 1:
+                    return next(iter(found))
                 self._doubt(text, found)
-                return name
-            if found:
-                return next(iter(found))
+                break
         return name
 
+    @cached_property
+    def _indexes(self) -> list[dict[str, set[Hashable]]]:
+        """Nodes by label, by identifier and by symbol."""
+        indexes: list[dict[str, set[Hashable]]] = [defaultdict(set) for _ in range(3)]
+        for gene, label in self._genes:
+            for index, names in zip(indexes, ([str(label)], _spellings(gene.identifiers()), gene.symbols), strict=True):
+                for name in names:
+                    index[name].add(label)
+        return indexes
+
     def _doubt(self, name: str, labels: Iterable[Hashable]) -> None:
-        self.ambiguous[name] = sorted(map(str, labels))
+        self.ambiguous[name] = sorted({*map(str, labels), *self.ambiguous.get(name, ())})
 
     def _anchor(self, interactors: Sequence[Interactor], taxids: Sequence[int]) -> list[Gene]:
         """Records with the same own identifier and species are one."""
-
-        def spell(identifier: str) -> str:
-            if not identifier.startswith(("uniprot:", "trembl:")):
-                return identifier
-            return identifier if self.keep_isoforms else f"{identifier.partition(':')[0]}:{fold(_bare(identifier))}"
-
-        genes: dict[tuple[int, str], Gene] = {}
+        genes: dict[tuple[int, str, str], Gene] = {}
         for record, (interactor, taxid) in enumerate(zip(interactors, taxids, strict=True)):
-            primary = spell(interactor.primary)
-            gene = genes.setdefault((taxid, primary), Gene(taxid, {primary}, {primary}))
+            space, own = interactor.primary
+            folded = fold(own) if space in _ACCESSIONS else own
+            own = own if self.keep_isoforms else folded
+            if (gene := genes.get((taxid, space, own))) is None:
+                gene = genes[taxid, space, own] = Gene(taxid, {(space, own)}, {space: {own}}, set(), [])
             gene.records.append(record)
-            gene.symbols.update([interactor.symbol] if interactor.symbol else [])
-            if not (self.keep_isoforms and fold(_bare(primary)) != _bare(primary)):
-                gene.links.update(map(spell, interactor.others))
+            if interactor.symbol:
+                gene.symbols.add(interactor.symbol)
+            if own == folded:  # an isoform that is kept must not be joined to its gene
+                for space, value in interactor.others:
+                    value = fold(value) if space in _ACCESSIONS and not self.keep_isoforms else value
+                    gene.links.setdefault(space, set()).add(value)
         return list(genes.values())
 
     def _join(self, genes: list[Gene], space: str) -> list[Gene]:
         """Join genes that share an identifier of one namespace, unless that would make one node of two genes."""
-        prefixes = ("uniprot:", "trembl:") if space == "trembl" else (f"{space}:",)
-        claims = defaultdict(list)
-        for position, gene in enumerate(genes):
-            own = {f"{space}:{link.partition(':')[2]}" for link in gene.links if link.startswith(prefixes)}
-            for link in own:
-                claims[gene.species, link].append(position)
+        if not any(space in gene.links for gene in genes):
+            return genes
+        claims: dict[tuple[int, str], set[int]] = defaultdict(set)
+        for spelling in _ACCESSIONS if space == "trembl" else (space,):  # only BioGRID tells these two apart
+            for position, gene in enumerate(genes):
+                for value in gene.links.get(spelling, ()):
+                    claims[gene.species, value].add(position)
+
+        def differ(positions: Iterable[int], kind: str) -> bool:
+            return len({tuple(genes[position].within(kind)) for position in positions} - {()}) > 1
 
         def conflict(positions: Iterable[int]) -> bool:
-            members = [genes[position] for position in positions]
-            numbers = {frozenset(gene.within("entrez")) for gene in members} - {frozenset()}
-            # Without Entrez numbers, BioGRID's own tell its genes apart.
-            grid = {frozenset(gene.within("biogrid")) for gene in members} - {frozenset()}
-            return len(numbers) > 1 or (len(grid) > 1 and space != "entrez")
+            return differ(positions, "entrez") or (space != "entrez" and differ(positions, "biogrid"))
 
-        groups = UnionFind()
-        shared = {}
-        for (_, link), positions in claims.items():
-            if len(positions) > 1:
-                # An accession that UniProt has split is still listed by each of the entries that replaced it.
-                heirs = [p for p in positions if any(own.startswith("uniprot:") for own in genes[p].primaries - {link})]
-                if conflict(positions) or (space in PROTEIN_NAMESPACES and len(heirs) > 1):
-                    self._doubtful.setdefault(link, []).extend(genes[position].records[0] for position in positions)
-                else:
-                    groups.union(*positions)
-                    shared[positions[0]] = link
+        def refuse(value: str, positions: Iterable[int]) -> None:
+            self._doubtful[_label(space, value)] += (genes[position].records[0] for position in positions)
+
+        groups, shared = UnionFind(), defaultdict(set)
+        for (_, value), positions in claims.items():
+            if len(positions) < 2:
+                continue
+            # An accession that UniProt has split is still listed by each of the entries that replaced it.
+            heirs = [p for p in positions if any(own[0] == "uniprot" and own[1] != value for own in genes[p].primaries)]
+            if conflict(positions) or (space in PROTEIN_NAMESPACES and len(heirs) > 1):
+                refuse(value, positions)
+            else:
+                groups.union(*positions)
+                for position in positions:
+                    shared[position].add(value)
         absorbed = set()
         for group in groups.to_sets():
-            first, *rest = sorted(group)
-            if conflict(group) or self._bridged(genes, group, space):
-                link = min(shared[position] for position in group if position in shared)
-                self._doubtful.setdefault(link, []).extend(genes[position].records[0] for position in group)
+            # A protein that several genes encode must not be a bridge between them.
+            bridged = space in GENE_NAMESPACES and not set.intersection(*(shared[position] for position in group))
+            if bridged or conflict(group):
+                refuse(min(value for position in group for value in shared[position]), group)
                 continue
+            first, *rest = sorted(group)
             for position in rest:
                 genes[first].absorb(genes[position])
             absorbed.update(rest)
         return [gene for position, gene in enumerate(genes) if position not in absorbed]
 
-    @staticmethod
-    def _bridged(genes: list[Gene], group: set[int], space: str) -> bool:
-        """Whether the group hangs together only by a protein that several genes encode."""
-        named = [genes[position].within(space) for position in group]
-        return space in GENE_NAMESPACES and not set.intersection(*named)
-
     def _name(self, genes: list[Gene], naming: str) -> list[Hashable]:
         """For each gene, what the mapping calls it, or else its best identifier that no other gene has."""
         options = []
         for gene in genes:
-            first = {"symbol": sorted(gene.symbols), "systematic": sorted(gene.within("locus"))}.get(naming, [])
-            spaces = ("uniprot", "locus", "entrez", "biogrid")
-            found = [*first, *(link for space in spaces for link in sorted(gene.within(space))), min(gene.primaries)]
-            options.append(list(dict.fromkeys(map(_bare, found))))
+            found = (
+                sorted(gene.symbols) if naming == "symbol" else gene.within("locus") if naming == "systematic" else []
+            )
+            for space in ("uniprot", "locus", "entrez", "biogrid"):
+                found += [_label(space, value) for value in gene.within(space)]
+            options.append(dict.fromkeys([*found, _label(*min(gene.primaries))]))
         uses = Counter(option for found in options for option in found)
-        owners = Counter(_bare(own) for gene in genes for own in gene.primaries)
+        owners = Counter(_label(*own) for gene in genes for own in gene.primaries)
         mapped = [self._mapped(gene) for gene in genes] if self.mapping else [None] * len(genes)
         species_by_label = defaultdict(set)
         for gene, label in zip(genes, mapped, strict=True):
             species_by_label[label].add(gene.species)
 
-        labels: list[Hashable] = []
+        def best(gene: Gene, found: Iterable[str]) -> str:
+            for option in found:
+                if uses[option] == 1 or (owners[option] == 1 and any(option == _label(*own) for own in gene.primaries)):
+                    return option
+            return f"{_label(*min(gene.primaries))} ({gene.species})"
+
+        labels = []
         for gene, found, label in zip(genes, options, mapped, strict=True):
-            if label is None or len(species_by_label[label] - {0}) > 1:
-                own = set(map(_bare, gene.primaries))
-                unique = (option for option in found if uses[option] == 1 or (option in own and owners[option] == 1))
-                fallback = next(unique, f"{_bare(min(gene.primaries))} ({gene.species})")
-                if label is not None:
-                    self._doubt(str(label), {*self.ambiguous.get(str(label), ()), fallback})
-                label = fallback
-            labels.append(label)
+            if label is not None and len(species_by_label[label] - {0}) > 1:
+                self._doubt(str(label), [best(gene, found)])
+                label = None
+            labels.append(best(gene, found) if label is None else label)
         return labels
 
     def _mapped(self, gene: Gene) -> Hashable | None:
-        for names in (gene.primaries, gene.links, gene.symbols):
-            spellings = names if names is gene.symbols else {s for name in names for s in _spellings(name)}
-            found = [self.mapping[spelling] for spelling in spellings if spelling in self.mapping]
-            if found and len(labels := set().union(*([one for one in found if len(one) == 1] or found))) == 1:
+        """What the mapping calls a gene: by its own identifiers, or else its cross-references, or else its symbol."""
+        doubts: set[Hashable] = set()
+        for names in (_spellings(gene.primaries), _spellings(gene.identifiers()), gene.symbols):
+            found = [self.mapping[name] for name in names if name in self.mapping]
+            labels = set().union(*([one for one in found if len(one) == 1] or found))
+            if len(labels) == 1 and not (doubts and names is gene.symbols):
                 return labels.pop()
-            if found and names is not gene.primaries:
-                self._doubt(_bare(min(gene.primaries)), labels)
-                return None
+            doubts |= labels
+        if doubts:
+            self._doubt(_label(*min(gene.primaries)), doubts)
         return None
-
-
-def _spellings(identifier: str) -> list[str]:
-    """How a user may write an identifier. A bare number is taken for Entrez's, never BioGRID's."""
-    space, _, value = identifier.partition(":")
-    return [identifier, value] if value and (space == "entrez" or not value.isdecimal()) else [identifier]

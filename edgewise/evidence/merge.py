@@ -21,7 +21,7 @@ from edgewise.evidence.identity import Identity, species_of
 from edgewise.evidence.labels import in_order, label_index, name_key
 from edgewise.evidence.ontology import Ontology
 from edgewise.evidence.organisms import organism_name, strains_are_known
-from edgewise.evidence.records import Assay, Interactor, Numbering, Source
+from edgewise.evidence.records import PAIR, Assay, Interactor, Numbering, Source
 from edgewise.evidence.selection import Types, molecule_fits
 from edgewise.evidence.tested import Tested
 from edgewise.tables import listing
@@ -60,8 +60,8 @@ class Merger:
             part.pairs["assay"] = np.array(located, dtype=np.int32)[part.pairs["assay"]]
             part.pairs["row"] += rows
             rows += len(part.fates)
-        self.pairs = np.concatenate([part.pairs for part in self.parts])
-        self.fates = np.zeros(len(self.pairs), dtype=np.int8)
+        self.pairs = {name: np.concatenate([part.pairs[name] for part in self.parts]) for name in PAIR.names or ()}
+        self.fates = np.zeros(len(self.pairs["row"]), dtype=np.int8)
         self.curated = np.array([curated for curated, _ in interactors], dtype=bool)
         self.interactors = [one for _, one in interactors]
         self.assays = unify_publications([assay for assay, _ in assays])
@@ -78,7 +78,7 @@ class Merger:
         ]
         nodes, position = self._nodes(identity, labels, spaces)
         kept = np.flatnonzero(self.fates == Fate.KEPT)
-        pairs = self.pairs[kept]
+        pairs = {name: column[kept] for name, column in self.pairs.items()}
         first, second = position[pairs["a"]], position[pairs["b"]]
         a, b = np.minimum(first, second), np.maximum(first, second)
 
@@ -132,7 +132,9 @@ class Merger:
         """How many input rows each name has among the chosen pairs."""
         codes = codes[chosen]
         counts: Counter[str] = Counter()
-        for code, number in enumerate(np.bincount(codes[distinct_rows([self.pairs["row"][chosen], codes])]).tolist()):
+        rows = self.pairs["row"][chosen]
+        codes = codes if (rows[1:] > rows[:-1]).all() else codes[distinct_rows([rows, codes])]
+        for code, number in enumerate(np.bincount(codes).tolist()):
             counts[names[code]] += number
         return dict(sorted((+counts).items()))
 
@@ -140,8 +142,11 @@ class Merger:
         """Set aside other molecules, organisms and types. Returns interactors' species, and which are wanted."""
         a, b, assay = self.pairs["a"], self.pairs["b"], self.pairs["assay"]
         types, wanted = self.choices.types, self.choices.species
-        verdicts = {stated: types.fate(stated) for stated in {_bare(one) for one in self.assays}}
-        by_assay = np.array([verdicts[_bare(one)] for one in self.assays], dtype=np.int8)[assay]
+        # Selection depends on little of an assay, so it is decided once for all that agree in that.
+        alike = Numbering[tuple[Any, ...]]()
+        numbers = [alike[one.method, one.type, one.curated, one.selected, one.fate] for one in self.assays]
+        examples = dict(zip(numbers, self.assays, strict=True)).values()
+        by_assay = np.array([types.fate(one) for one in examples], dtype=np.int8)[numbers][assay]
         self._set_aside(by_assay == Fate.NOT_PROTEIN, Fate.NOT_PROTEIN)
         taxids = np.zeros(len(self.interactors), dtype=np.int64)
         in_species = np.zeros(len(self.interactors), dtype=bool)
@@ -150,8 +155,7 @@ class Merger:
             taxids[self.curated] = species_of(described)
             fits = np.ones((len(self.interactors), 2), dtype=bool)
             fits[self.curated] = molecule_fits([one.molecule for one in described], self.choices.ontology)
-            kinds = {stated: types.kind(stated) == "genetic" for stated in verdicts}
-            genetic = np.array([kinds[_bare(one)] for one in self.assays], dtype=np.int8)[assay]
+            genetic = np.array([types.kind(one) == "genetic" for one in examples], dtype=np.int8)[numbers][assay]
             self._set_aside(~(fits[a, genetic] & fits[b, genetic]), Fate.NOT_PROTEIN)
             present, code = np.unique(taxids, return_inverse=True)
             names = [organism_name(taxid) for taxid in present.tolist()]
@@ -256,14 +260,15 @@ class Merger:
             return
         ends = np.cumsum([sum(len(part.pairs) for part in source.parts) for source in self.sources])
         own = []
-        for pairs, fates in zip(np.split(self.pairs, ends[:-1]), np.split(self.fates, ends[:-1]), strict=True):
+        columns = (np.split(column, ends[:-1]) for column in (self.pairs["a"], self.pairs["b"], self.fates))
+        for a, b, fates in zip(*columns, strict=True):
             kept = fates <= Fate.OVERRULED
-            own.append(np.flatnonzero(np.bincount(position[np.append(pairs["a"][kept], pairs["b"][kept])])))
+            own.append(np.flatnonzero(np.bincount(position[np.append(a[kept], b[kept])])))
         inputs = np.bincount(np.concatenate(own), minlength=size)
         strangers = []
         for source, nodes in zip(self.sources, own, strict=True):
             shared = int((inputs[nodes] > 1).sum())
-            elsewhere = np.count_nonzero(inputs) - len(nodes) + shared
+            elsewhere = int(np.count_nonzero(inputs)) - len(nodes) + shared
             if shared < 0.05 * min(len(nodes), elsewhere):
                 strangers.append(f"{source.name} ({shared:,} of {len(nodes):,})")
         if strangers:
@@ -300,14 +305,9 @@ class Merger:
         return result
 
 
-def _bare(assay: Assay) -> Assay:
-    """All of an assay that selection depends on."""
-    return Assay("", assay.method, assay.type, curated=assay.curated, selected=assay.selected, fate=assay.fate)
-
-
 def _located(assay: Assay, stem: str) -> tuple[Assay, str]:
     """The assay with its file standing in for its database, and what stands in for its publication."""
-    return assay._replace(database=assay.database or stem), "" if assay.publication or assay.name else stem
+    return assay if assay.database else assay._replace(database=stem), "" if assay.publication or assay.name else stem
 
 
 def _stems(sources: Sequence[Source]) -> list[str]:
@@ -339,4 +339,4 @@ def _provenance(places: dict[str, np.ndarray], assay: np.ndarray, assays: Sequen
         name: pd.Categorical(pd.array(values, dtype="str")).take(code[rows])
         for name, values in zip(STATED, zip(*stated, strict=True), strict=True)
     }
-    return pd.DataFrame({name: values[rows] for name, values in places.items()} | texts)
+    return pd.DataFrame({name: values[rows] for name, values in places.items()} | texts, copy=False)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import IO
 
 import numpy as np
@@ -24,6 +25,11 @@ _VERSION_26 = _VERSION_25 | {
     **{"xref A": 22, "xref B": 23, "negative": 35},
 }
 _OLD_INTACT = _VERSION_25 | {"role A": 15, "role B": 16, "molecule A": 21, "molecule B": 22, "expansion": 24}
+_GROUPS = {
+    **{side: [f"{part} {side}" for part in ("id", "other", "alias", "taxid", "molecule", "xref")] for side in "AB"},
+    "assay": ["publication", "method", "type", "database"],
+    **{column: [column] for column in ("role A", "role B", "negative", "score", "expansion", "record")},
+}
 _VERSIONS = {15: "2.5", 36: "2.6", 42: "2.7", 46: "2.8"}
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -93,7 +99,7 @@ def _layout(cells: list[str], skip: int, header: list[str] | None) -> Layout:
 
 def _interactor(own: str, other: str, alias: str, taxid: str, molecule: str, xref: str) -> Interactor | None:
     links = _GENE_XREF.findall(f"|{xref}|")
-    symbols = []
+    symbols: list[str] = []
     for cell in (other, alias):
         for database, value, text in items(cell):
             if text in ("gene name", "gene symbol"):
@@ -113,14 +119,14 @@ def _interactor(own: str, other: str, alias: str, taxid: str, molecule: str, xre
     )
 
 
-def _assays(method: str, publication: str, kind: str, database: str) -> list[Assay]:
+@lru_cache(maxsize=4096)
+def _vocabulary(method: str, kind: str, database: str) -> tuple[list[str], list[str], str]:
+    """A row's methods, interaction types and database."""
     methods, types = (
         TERM.findall(cell) or [text or value for _, value, text in items(cell)] for cell in (method, kind)
     )
     source = "biogrid" if "MI:0463" in database else "".join(TERM.findall(database)[:1]) or key(database)
-    return curated_assays(
-        [(db, value) for db, value, _ in items(publication)], methods, list(map(type_term, types)), source
-    )
+    return methods, list(map(type_term, types)), source
 
 
 def read_mitab(stream: IO[bytes], name: str, layout: Layout, matrix: bool) -> Records:
@@ -131,42 +137,49 @@ def read_mitab(stream: IO[bytes], name: str, layout: Layout, matrix: bool) -> Re
     def interactor(*cells: str) -> int:
         return -1 if (found := _interactor(*cells)) is None else interactors[found]
 
-    def assay(*cells: str) -> int:
-        choices.append(_assays(*cells))
+    def assay(publication: str, *cells: str) -> int:
+        references = [(database, value) for database, value, _ in items(publication)]
+        choices.append(curated_assays(references, *_vocabulary(*cells)))
         return len(choices) - 1
 
     molecules, assays = Memo(interactor), Memo(assay)
     complexes = Memo(lambda cell: -1 if cell in ("", "-") else records[cell.partition("|")[0]])
     found, expansions, groups = [make_pairs(0)], [np.zeros(0, np.int8)], [np.zeros(0, np.int32)]
-    for block in blocks(stream, name, layout):
-        parts = ("id", "other", "alias", "taxid", "molecule", "xref")
-        a, b = (molecules.numbers(block, [f"{part} {side}" for part in parts]) for side in "AB")
+    for block in blocks(stream, name, layout, _GROUPS):
+        size = len(block["A"])
         found.append(
             make_pairs(
-                len(block),
-                a=a,
-                b=b,
-                assay=assays.numbers(block, ["method", "publication", "type", "database"]),
-                a_is_bait=block.contains("role A", _BAIT),
-                b_is_bait=block.contains("role B", _BAIT),
-                negative=block.contains("negative", r"^\W*(true|1|yes)\W*$"),
-                score=block.number("score", _AUTHORS_SCORE),
+                size,
+                a=molecules.numbers(block["A"]),
+                b=molecules.numbers(block["B"]),
+                assay=assays.numbers(block["assay"]),
+                a_is_bait=block["role A"].contain(_BAIT),
+                b_is_bait=block["role B"].contain(_BAIT),
+                negative=block["negative"].contain(r"^\W*(true|1|yes)\W*$"),
+                score=block["score"].number_after(_AUTHORS_SCORE),
             )
         )
-        expansion = np.full(len(block), _SPOKE * ("expansion" not in layout.columns), dtype=np.int8)
+        expansion = np.full(size, _SPOKE * ("expansion" not in layout.columns), dtype=np.int8)
         for code, pattern in _EXPANSIONS.items():
-            expansion[block.contains("expansion", pattern)] = code
+            expansion[block["expansion"].contain(pattern)] = code
         # Rows that are already expanded as asked need not be traced back to their complex.
         expansion[expansion == (_MATRIX if matrix else _SPOKE)] = 0
         expansions.append(expansion)
-        groups.append(complexes.numbers(block, ["record"]) if expansion.any() else np.full(len(block), -1, np.int32))
+        groups.append(complexes.numbers(block["record"]) if expansion.any() else np.full(size, -1, np.int32))
     pairs = np.concatenate(found)
     pairs["row"] = np.arange(len(pairs))
     fates = unpaired(len(pairs))
     fates[(pairs["a"] < 0) != (pairs["b"] < 0)] = Fate.SELF
     complete = (pairs["a"] >= 0) & (pairs["b"] >= 0)
     expansion, group = np.concatenate(expansions)[complete], np.concatenate(groups)[complete]
-    pairs = _expand_again(pairs[complete], expansion, group, list(interactors), fates, Expansion(name, matrix))
+    pairs = _expand_again(
+        pairs if complete.all() else pairs[complete],
+        expansion,
+        group,
+        list(interactors),
+        fates,
+        Expansion(name, matrix),
+    )
     pairs, described = spread(pairs, choices)
     return Records(name, layout.format, list(interactors), described, pairs, fates)
 
@@ -181,10 +194,7 @@ def _expand_again(
 ) -> np.ndarray:
     """Rebuild the complexes that the file expands in another way than the one asked for, and expand them anew."""
     is_complex = np.array(
-        [
-            one.molecule in ("MI:0314", "MI:0315", "MI:0317") or one.primary.startswith("complex:")
-            for one in interactors
-        ],
+        [one.molecule in ("MI:0314", "MI:0315", "MI:0317") or one.primary[0] == "complex" for one in interactors],
         dtype=bool,
     )
     whole = np.where(is_complex[pairs["a"]], pairs["a"], pairs["b"])

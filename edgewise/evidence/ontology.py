@@ -4,7 +4,7 @@ import gzip
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from os import PathLike
 from pathlib import Path
 
@@ -100,13 +100,14 @@ _TYPE_WORDS = {
 } | {system: kind for system, (method, kind) in SYSTEMS.items() if method == GENETIC_METHOD}
 
 
+@lru_cache(maxsize=4096)
 def spell_term(text: str) -> str:
     """The PSI-MI term in a cell such as `psi-mi:"MI:0018"(two hybrid)`, or else the text itself."""
     found = re.search(r"\bMI[:_ ]?(\d{4})\b", text, re.IGNORECASE)
     return f"MI:{found[1]}" if found else text
 
 
-@cache
+@lru_cache(maxsize=4096)
 def method_term(method: str) -> str:
     """The term for a method's everyday name. Anything else comes back as it is."""
     return SYSTEMS.get(key(method), (method,))[0]
@@ -130,6 +131,7 @@ class Ontology:
         for term, above in parents.items():
             self.parents.setdefault(term, set()).update(above)
         self._ancestors: dict[str, frozenset[str]] = {}
+        self._families: dict[str, str] = {}
 
     def __contains__(self, term: str) -> bool:
         return term in self.parents
@@ -150,8 +152,10 @@ class Ontology:
 
     def family_term(self, method: str) -> str:
         """The term at the top of a method's assay family, or "" if it has none."""
-        above = self.ancestors(method_term(method))
-        return next((term for term in FAMILIES if term in above), "")
+        if method not in self._families:
+            above = self.ancestors(method_term(method))
+            self._families[method] = next((term for term in FAMILIES if term in above), "")
+        return self._families[method]
 
     def family(self, method: str) -> str:
         """The name of a method's assay family, or "" if it has none."""
@@ -171,7 +175,7 @@ def builtin() -> Ontology:
 
 def parse_obo(text: str) -> dict[str, list[str]]:
     """Each term's parents, from the text of an OBO file."""
-    parents = defaultdict(list)
+    parents: dict[str, list[str]] = defaultdict(list)
     for stanza in re.split(r"(?m)^\[", text):
         if term := re.search(r"(?m)^id: *(MI:\d{4})", stanza):
             parents[term[1]] += re.findall(r"(?m)^is_a: *(MI:\d{4})", stanza)

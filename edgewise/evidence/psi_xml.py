@@ -1,9 +1,11 @@
 """PSI-MI XML 2.5 and 3.0, compact or expanded, as a stream."""
 
 import math
+from collections.abc import Callable
 from typing import IO, Any, NamedTuple
 
 import numpy as np
+from lxml import etree
 
 from edgewise.errors import InputError
 from edgewise.evidence.account import Fate
@@ -14,7 +16,7 @@ from edgewise.evidence.records import PAIR, Assay, Interactor, Numbering, Record
 from edgewise.evidence.xml_stream import elements
 from edgewise.tables import key
 
-_UNKNOWN_PARTNER = Interactor("unknown", molecule=OTHER_MOLECULE)
+_UNKNOWN_PARTNER = Interactor(("", "unknown"), molecule=OTHER_MOLECULE)
 _OWN, _SECONDARY = ("identity", "MI:0356"), (None, "secondary-ac", "gene", "isoform-parent", "chain-parent")
 
 
@@ -34,6 +36,7 @@ class _Reader:
         self.pending: list[tuple[Any, ...]] = []
         self.pairs: list[np.ndarray] = []
         self.space = self.database = ""
+        self.parsed: dict[int, Any] = {}
         # Identifiers hold within one entry.
         self.experiments: dict[str, _Experiment] = {}
         self.molecules: dict[str, tuple[int, str]] = {}
@@ -55,6 +58,13 @@ class _Reader:
                 return found
         return self.label(parts.get("names"))
 
+    def once[T](self, parse: Callable[[Any], T], element: Any) -> T:
+        """Expanded files spell out the same molecule or experiment again and again, at times under a new id."""
+        text = hash((etree.tostring(element, with_tail=False).partition(b">")[2], self.database))
+        if text not in self.parsed:
+            self.parsed[text] = parse(element)
+        return self.parsed[text]
+
     def experiment(self, element: Any) -> _Experiment:
         parts = self.children(element)
         cited = self.children(parts.get("bibref")).get("xref", ())
@@ -70,13 +80,12 @@ class _Reader:
             if one.get("refType") == "imex-primary" or (one.get("refType") == "primary-reference" and not references)
         ]
         method = self.term(parts.get("interactionDetectionMethod"))
-        found = _Experiment(tuple(one for one in references if one not in later or references.count(one) > 1), method)
-        self.experiments[element.get("id")] = found
-        return found
+        return _Experiment(tuple(one for one in references if one not in later or references.count(one) > 1), method)
 
     def interactor(self, element: Any) -> tuple[int, str]:
         parts = self.children(element)
-        own, others, first = [], [], []
+        own, others = [], []
+        first: list[tuple[str, str]] = []
         for reference in parts.get("xref", ()):
             database, kind = reference.get("db", ""), reference.get("refType") or reference.get("refTypeAc")
             first = first or [(database, reference.get("id", ""))]
@@ -104,8 +113,7 @@ class _Reader:
         found = make_interactor(
             own or first or [("", label)], others, int(taxid) if taxid.isdecimal() else 0, symbol, molecule
         )
-        self.molecules[element.get("id")] = known = self.interactors[found or _UNKNOWN_PARTNER], label
-        return known
+        return self.interactors[found or _UNKNOWN_PARTNER], label
 
     def referred(self, known: dict[str, Any], reference: Any, what: str) -> Any:
         try:
@@ -210,9 +218,9 @@ def read_psi_xml(stream: IO[bytes], name: str, matrix: bool) -> Records:
         if tag == "interaction":
             reader.interaction(element)
         elif tag == "interactor":
-            reader.interactor(element)
+            reader.molecules[element.get("id")] = reader.once(reader.interactor, element)
         elif tag == "experimentDescription":
-            reader.experiment(element)
+            reader.experiments[element.get("id")] = reader.once(reader.experiment, element)
         elif tag == "abstractInteraction":
             reader.fates.append(Fate.NOT_OBSERVED)
         elif tag == "source":

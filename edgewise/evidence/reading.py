@@ -1,6 +1,8 @@
 """`edgewise.read`: any mix of files, tables and graphs as one `Evidence`."""
 
+import gc
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from typing import Any, Literal
 
@@ -93,10 +95,23 @@ def read(
         pool_below=pool_below,
     )
     flat = [one for source in sources for one in (source if isinstance(source, list | tuple) else [source])]
-    loaded = [one for number, source in enumerate(flat, 1) for one in _load(source, number, expand == "matrix")]
-    if not loaded:
-        raise InputError("There is nothing to read: give at least one file, table or graph.")
-    return Merger(loaded, choices).evidence()
+    with _no_cycle_collection():
+        loaded = [one for number, source in enumerate(flat, 1) for one in _load(source, number, expand == "matrix")]
+        if not loaded:
+            raise InputError("There is nothing to read: give at least one file, table or graph.")
+        return Merger(loaded, choices).evidence()
+
+
+@contextmanager
+def _no_cycle_collection() -> Iterator[None]:
+    """Reading makes many small objects that all stay in use. Searching them for garbage is wasted time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _load(source: Any, number: int, matrix: bool) -> Iterator[Source]:

@@ -27,10 +27,10 @@ PAIR = np.dtype(
 
 
 class Interactor(NamedTuple):
-    """A molecule as a database describes it. Identifiers are spelt `namespace:value`."""
+    """A molecule as a database describes it. An identifier is a namespace and a value."""
 
-    primary: str
-    others: tuple[str, ...] = ()
+    primary: tuple[str, str]
+    others: frozenset[tuple[str, str]] = frozenset()
     taxid: int = 0
     symbol: str = ""
     molecule: str = ""
@@ -114,6 +114,8 @@ def statements(
 
     Lists of one length run side by side. Where it cannot be told which paper used which method, no method is kept.
     """
+    if len(publications) == len(methods) == len(types) == 1:
+        return [(publications[0], methods[0], types[0])]
     lists = [list(values) or [""] for values in (publications, methods, types)]
     lists = [values[:1] if len(set(values)) == 1 else values for values in lists]
     longest = max(map(len, lists))

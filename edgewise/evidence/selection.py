@@ -57,7 +57,7 @@ class Types:
 
     def check(self, kept: Sequence[Assay], rows: Sequence[int]) -> None:
         """Refuse physical and genetic interactions together, and warn of types that cannot be told apart."""
-        if {"physical", "genetic"} <= {self.kind(assay) for assay in kept}:
+        if {"physical", "genetic"} <= set(map(self.kind, {(one.method, one.type): one for one in kept}.values())):
             raise InputError("Physical and genetic interactions cannot be fitted together. Choose one type.")
         unknown: Counter[str] = Counter()
         for assay, number in zip(kept, rows, strict=True):
