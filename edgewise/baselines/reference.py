@@ -12,6 +12,7 @@ import pandas as pd
 from edgewise.baselines.estimate import distinct, support_of
 from edgewise.errors import InputError
 from edgewise.evidence import Evidence
+from edgewise.evidence.labels import label_index
 from edgewise.model.pairs import find, module_pairs, pair_keys
 from edgewise.tables import listing
 
@@ -57,7 +58,7 @@ class Reference:
         if isinstance(pairs, nx.Graph):
             pairs, nodes = pairs.edges(), [*pairs, *nodes]
         ends = [node for a, b in pairs for node in (a, b)]
-        codes, labels = _index([*ends, *nodes]).factorize()
+        codes, labels = label_index([*ends, *nodes]).factorize()
         return cls._of(labels, codes[: len(ends) : 2], codes[1 : len(ends) : 2])
 
     @classmethod
@@ -67,7 +68,7 @@ class Reference:
         sizes = np.array([len(members) for members in groups], dtype=int)
         if (sizes * (sizes - 1) // 2).sum() > MAX_PAIRS:
             raise InputError(f"The complexes hold more than the limit of {MAX_PAIRS:,} pairs.")
-        codes, labels = _index([node for members in groups for node in members]).factorize()
+        codes, labels = label_index([node for members in groups for node in members]).factorize()
         a, b = module_pairs(np.repeat(np.arange(len(groups)), sizes))
         return cls._of(labels, codes[a], codes[b])
 
@@ -83,10 +84,22 @@ class Reference:
         a, b = np.divmod(self.keys, len(self.nodes))
         return pd.DataFrame({"a": self.nodes[a], "b": self.nodes[b]})
 
+    def to_frame(self) -> pd.DataFrame:
+        """The `edges`, and a row for each node without one, as `edgewise.evaluation.read_pairs` reads them."""
+        alone = self.nodes.delete(np.concatenate(np.divmod(self.keys, len(self.nodes))))
+        return pd.concat([self.edges, pd.DataFrame({"a": alone, "b": ""})], ignore_index=True)
+
     def to_networkx(self) -> nx.Graph:
         graph = nx.empty_graph(self.nodes)
         graph.add_edges_from(self.edges.itertuples(index=False, name=None))
         return graph
+
+    def covering(self, evidence: Evidence) -> "Reference":
+        """The same true pairs, taken to be the only ones among all the nodes of the evidence."""
+        unknown = np.ones(len(evidence.nodes) + 1, dtype=bool)
+        unknown[match_nodes(self.nodes, evidence, "reference")] = False
+        nodes = label_index([*self.nodes, *evidence.nodes[unknown[:-1]]])
+        return Reference(nodes, pair_keys(*np.divmod(self.keys, len(self.nodes)), len(nodes)))
 
     def verdicts(self, evidence: Evidence) -> Verdicts:
         """What it says of the evidence's pairs."""
@@ -121,7 +134,3 @@ def match_nodes(labels: pd.Index, evidence: Evidence, source: str) -> np.ndarray
             f"{listing(evidence.nodes, 3)}."
         )
     return position.astype(int)
-
-
-def _index(labels: list[Hashable]) -> pd.Index:
-    return pd.Index(labels, dtype=object, tupleize_cols=False)

@@ -1,6 +1,7 @@
 """How good an integration is: against a simulation's truth, a reference, or the functions of the nodes."""
 
 from edgewise.baselines.reference import Reference
+from edgewise.evaluation.comparison import compare, with_baselines
 from edgewise.evaluation.files import read_annotations, read_complexes, read_pairs
 from edgewise.evaluation.function import function_precision, predict_functions
 from edgewise.evaluation.metrics import (
@@ -19,6 +20,7 @@ __all__ = [
     "brier_score",
     "calibration",
     "calibration_error",
+    "compare",
     "function_precision",
     "judged_pairs",
     "losses",
@@ -27,4 +29,5 @@ __all__ = [
     "read_complexes",
     "read_pairs",
     "score",
+    "with_baselines",
 ]

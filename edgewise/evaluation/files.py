@@ -7,6 +7,7 @@ import pandas as pd
 
 from edgewise.baselines.reference import Reference
 from edgewise.errors import InputError
+from edgewise.evidence.plain import node_columns
 from edgewise.tables import MISSING, Table, key, listing, read_table
 
 type Place = str | PathLike[str]
@@ -14,8 +15,6 @@ type Place = str | PathLike[str]
 _NODE = ("node", "orf", "protein", "gene", "member", "subunit", "members", "subunits", "proteins", "genes", "id")
 _COMPLEX = ("complex", "complex id", "complex name", "module", "cluster", "group")
 _TERM = ("go", "go id", "term", "function", "process", "pathway", "annotation", "category")
-_PAIR = (("a", "b"), ("bait", "prey"), ("source", "target"), ("from", "to"))
-_NUMBERED = tuple((f"{word} {a}", f"{word} {b}") for word in ("node", "protein", "gene") for a, b in ("12", "ab"))
 
 
 def read_complexes(path: Place) -> Reference:
@@ -31,14 +30,14 @@ def read_annotations(path: Place) -> pd.DataFrame:
 
 def read_pairs(path: Place) -> Reference:
     """A table with two node columns, such as `a` and `b`. A row with one node adds it to the nodes that are known."""
-    choices = _PAIR + _NUMBERED
-    table = read_table(path, header=lambda cells: any({key(a), key(b)} <= cells for a, b in choices))
-    for names in choices:
-        if all(table.find(name) for name in names):
-            a, b = (_cells(table, [name]) for name in names)
-            whole = a.notna() & b.notna()
-            return Reference.from_pairs(zip(a[whole], b[whole], strict=True), a.fillna(b)[~whole].dropna())
-    raise InputError(f"{table.name} needs two node columns, such as 'a' and 'b'. It has {listing(table.columns)}.")
+    table = read_table(path, header=lambda cells: node_columns(cells) is not None)
+    if (names := node_columns(set(map(key, table.columns)))) is None:
+        raise InputError(f"{table.name} needs two node columns, such as 'a' and 'b'. It has {listing(table.columns)}.")
+    a, b = (_cells(table, [name]) for name in names)
+    whole = a.notna() & b.notna()
+    if not (whole & (a != b)).any():
+        raise InputError(f"{table.name} holds no pair of two different nodes.")
+    return Reference.from_pairs(zip(a[whole], b[whole], strict=True), a.fillna(b)[~whole].dropna())
 
 
 def _read_groups(path: Place, names: Sequence[str]) -> pd.DataFrame:

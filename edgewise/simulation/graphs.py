@@ -9,6 +9,7 @@ import pandas as pd
 
 from edgewise.baselines.estimate import distinct
 from edgewise.errors import InputError
+from edgewise.evidence.labels import in_order, label_index
 from edgewise.model.pairs import Adjacency, adjacency, find, pair_keys, ranges
 from edgewise.simulation.design import Design
 
@@ -58,7 +59,7 @@ class TrueGraph:
 def true_graph(design: Design, rng: np.random.Generator) -> TrueGraph:
     """The design's own graph, or a random one of its kind."""
     if isinstance(design.graph, nx.Graph):
-        nodes = pd.Index(sorted(design.graph, key=str), tupleize_cols=False)
+        nodes = label_index(in_order(design.graph))
         position = {node: number for number, node in enumerate(nodes)}
         a, b = np.array([(position[a], position[b]) for a, b in design.graph.edges()], dtype=int).reshape(-1, 2).T
         complexes = []

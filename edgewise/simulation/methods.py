@@ -53,7 +53,6 @@ METHODS: dict[str, Callable[[Simulation, Tuning], Estimate]] = {
     "paper": _paper,
     "lee_retuned": lambda simulation, _: _lee(simulation, baselines.tune_lee([lee_case(simulation)])),
     "paper_learned": _paper_learned,
-    "miscore": lambda simulation, _: baselines.miscore(simulation.evidence),
     "shared_neighbours": lambda simulation, tuning: baselines.shared_neighbours(_paper_learned(simulation, tuning)),
     "structured": _structured,
 }

@@ -1,8 +1,9 @@
 """Simulated evidence, with the truth behind it."""
 
+import secrets
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import networkx as nx
@@ -14,9 +15,11 @@ from edgewise.baselines.reference import Reference
 from edgewise.errors import InputError
 from edgewise.evidence import Evidence
 from edgewise.model.pairs import pair_keys, pair_positions
+from edgewise.output import Place, write_folder
 from edgewise.simulation.design import Design, Screen
 from edgewise.simulation.graphs import TrueGraph, true_graph
 from edgewise.simulation.laboratory import Laboratory, Outcome
+from edgewise.tables import write_table
 
 type Seed = int | np.random.SeedSequence | np.random.Generator | None
 
@@ -33,12 +36,16 @@ class Simulation:
     gold_standards: list[Reference]
     truth: TrueGraph
     outcomes: list[Outcome]
+    seed: int | None
+
+    def describe(self) -> str:
+        return (
+            f"{len(self.evidence.reports):,} reports by {len(self.outcomes):,} experiments, "
+            f"from {len(self.truth.keys):,} edges on {len(self.truth.nodes):,} nodes"
+        )
 
     def __repr__(self) -> str:
-        return (
-            f"<Simulation of {len(self.evidence.reports):,} reports in {len(self.outcomes):,} experiments, "
-            f"from {len(self.truth.keys):,} edges on {len(self.truth.nodes):,} nodes>"
-        )
+        return f"<Simulation: {self.describe()}>"
 
     @cached_property
     def reference(self) -> Reference:
@@ -98,6 +105,15 @@ class Simulation:
         """The true graph."""
         return self.reference.to_networkx()
 
+    def save(self, folder: Place) -> None:
+        """Write evidence.tsv, truth.tsv, experiments.tsv, any complexes.tsv and gold1.tsv, gold2.tsv, ..."""
+        tables = {"evidence": self.evidence.to_frame(), "truth": self.edges, "experiments": self.experiments}
+        tables |= {"complexes": self.complexes} if self.truth.complexes else {}
+        tables |= {f"gold{n}": gold.to_frame() for n, gold in enumerate(self.gold_standards, 1)}
+        with write_folder(folder, "simulation", {"seed": self.seed, "design": self.design.record()}) as staging:
+            for name, table in tables.items():
+                write_table(table, staging / f"{name}.tsv", float_format="%.6g")
+
 
 def simulate(design: Design | None = None, *, random_seed: Seed = None, **settings: Any) -> Simulation:
     """Make a true graph and run experiments on it: the paper's, or `design`, with any `settings` changed.
@@ -108,6 +124,7 @@ def simulate(design: Design | None = None, *, random_seed: Seed = None, **settin
     """
     design = design or Design()
     design = replace(design, **settings) if settings else design
+    random_seed = secrets.randbits(32) if random_seed is None else random_seed
     rng = np.random.default_rng(random_seed)
     truth = true_graph(design, rng)
     laboratory = Laboratory(design, truth, rng)
@@ -130,37 +147,19 @@ def simulate(design: Design | None = None, *, random_seed: Seed = None, **settin
     if not outcomes:
         raise InputError("No experiment reported anything. Use more nodes, more baits or lower false-negative rates.")
     evidence = _evidence(design, truth.nodes, outcomes)
-    return Simulation(
-        design, evidence, [Reference(truth.nodes, keys) for keys in standards], truth, [*outcomes.values()]
-    )
+    gold_standards = [Reference(truth.nodes, keys) for keys in standards]
+    seed = int(random_seed) if isinstance(random_seed, int | np.integer) else None
+    return Simulation(design, evidence, gold_standards, truth, list(outcomes.values()), seed)
 
 
 def _evidence(design: Design, nodes: pd.Index, outcomes: dict[int, Outcome]) -> Evidence:
-    columns = {
-        name: np.concatenate([getattr(outcome, name) for outcome in outcomes.values()])
-        for name in ("keys", "a_is_bait", "b_is_bait", "score")
-    }
-    order = np.argsort(columns["keys"], kind="stable")
-    a, b = np.divmod(columns.pop("keys")[order], len(nodes))
-    experiment = np.repeat(np.arange(len(outcomes)), [len(outcome.keys) for outcome in outcomes.values()])[order]
-    reports = {"experiment": experiment, "a": a, "b": b} | {name: values[order] for name, values in columns.items()}
-    families = tuple(outcome.screen.family for outcome in outcomes.values())
-    experiments, negatives = _tables(design.experiments, design.small_experiments, tuple(outcomes), families)
-    return Evidence(nodes, experiments.copy(deep=False), pd.DataFrame(reports, copy=False), negatives)
+    def joined(column: str) -> np.ndarray:
+        return np.concatenate([getattr(outcome, column) for outcome in outcomes.values()])
 
-
-@lru_cache(maxsize=1)
-def _tables(
-    large: int, small: int, kept: tuple[int, ...], families: tuple[str, ...]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The experiments, and no negatives. Building them takes longer than the paper's whole simulation."""
-    names = [
-        f"{kind}{n + 1:0{len(str(count))}}"
-        for kind, count in (("screen", large), ("study", small))
-        for n in range(count)
-    ]
-    experiments = pd.DataFrame(
-        {"method": families, "family": families, "publication": "", "members": 1},
-        index=pd.Index([names[position] for position in kept], name="experiment"),
-    )
-    return experiments, pd.DataFrame(np.empty((0, 3), dtype=np.int32), columns=["experiment", "a", "b"])
+    names = [f"screen{n + 1}" if n < design.experiments else f"study{n + 1 - design.experiments}" for n in outcomes]
+    a, b = np.divmod(joined("keys"), len(nodes))
+    experiment = np.repeat(np.arange(len(outcomes)), [len(outcome.keys) for outcome in outcomes.values()])
+    details = {column: joined(column) for column in ("a_is_bait", "b_is_bait", "score")}
+    families = [outcome.screen.family for outcome in outcomes.values()]
+    evidence = Evidence.from_arrays(a, b, experiment, len(nodes), names, families=families, tested=None, **details)
+    return replace(evidence, nodes=nodes)  # which are in canonical order already

@@ -60,7 +60,8 @@ class Study:
         return self.losses.loc[:, :"method"].join(main)
 
     def __repr__(self) -> str:
-        return self.summary.to_string(index=False, na_rep="", float_format="{:.5f}".format)
+        table = self.summary.astype(dict.fromkeys(self.record["vary"], str))
+        return table.to_string(index=False, na_rep="-", float_format="{:.5f}".format)
 
     def plot(self) -> "Figure":
         """The paper's Figure 1, and average precision, against the first setting that varies."""
@@ -155,7 +156,7 @@ def study(
         "vary": {name: list(dict.fromkeys(record[name] for record in records)) for name in vary},
         "replicates": replicates,
         "methods": methods,
-        "random_seed": checkpoint.seed,
+        "seed": checkpoint.seed,
         "lee": lee,
         "unconverged_fits": unconverged,
     }
