@@ -59,7 +59,7 @@ _PARAMETERS = [
             metavar="[EXPERIMENT=]A,B",
             multiple=True,
             callback=_rate_priors,
-            help=f"Beta prior of the {name.removesuffix('_prior').replace('_', '-')} rate, of all experiments or of one.",
+            help=f"Beta prior of every {name.removesuffix('_prior').replace('_', '-')} rate, or of one experiment's.",
         )
         for name in _RATES
     ),

@@ -90,6 +90,11 @@ def draws_of(variable: xr.DataArray) -> np.ndarray:
     )
 
 
+def spell_rhat(rhat: float) -> str:
+    """Rounded up, so that a figure that fails never reads as one that passes."""
+    return "over 100" if rhat > 100 else f"{np.ceil(rhat * 1000) / 1000:.3f}"
+
+
 def _diagnose(variable: xr.DataArray) -> pd.DataFrame:
     draws = draws_of(variable)
     _, chains, length = draws.shape
@@ -134,9 +139,7 @@ def _word(parameters: pd.DataFrame, rhat: float, ess: float, chains: int, draws:
     worst = parameters.index[0]
     if math.isnan(rhat) or math.isnan(ess):
         return f"Not converged: the draws of {worst} cannot be judged, as they are not finite or barely move."
-    # Rounded away from the limits, so that a figure that fails never reads as one that passes.
-    figures = f"largest R-hat {np.ceil(rhat * 1000) / 1000:.3f}" if rhat < 100 else "largest R-hat over 100"
-    figures += f", smallest effective sample size {int(ess):,}"
+    figures = f"largest R-hat {spell_rhat(rhat)}, smallest effective sample size {int(ess):,}"
     if rhat <= MAX_RHAT and ess >= MIN_ESS:
         return f"Converged: the {chains} chains agree ({figures}), so no more sampling is needed."
     figures += f"; the limits are {MAX_RHAT} and {MIN_ESS}"

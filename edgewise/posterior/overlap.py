@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from edgewise.posterior.result import Fit
 
 FALSE_ALARMS = 0.01
-"""The most that a healthy fit risks being flagged, over all comparisons together."""
-SMALLEST_RATIO = 1.1
+"""The nominal risk of flagging a healthy fit, over all comparisons together."""
+SMALLEST_RATIO = 1.25
 """An overlap within this factor of the prediction is never flagged: on large data, every model is slightly wrong."""
 
 
@@ -28,8 +28,9 @@ class OverlapCheck:
     experiments
         The names of those compared, largest first.
     pairs
-        A row for each two, worst first: `first`, `second`, the number of pairs that both report (`observed`,
-        `expected`), the difference in standard deviations (`z`), and whether it is `flagged`.
+        Two rows for each `first` and `second` experiment, worst first. One counts the pairs that both report, and one
+        those that they report `alone`, without any other that is compared: there shared false reports stand out. Then
+        `observed`, `expected`, their difference in standard deviations (`z`), and whether it is `flagged`.
     """
 
     passed: bool
@@ -46,8 +47,8 @@ def check_overlap(
 ) -> OverlapCheck:
     """Compare the overlaps of the largest `experiments` with those in data simulated from the fit.
 
-    Each simulated overlap is scaled to the observed sizes of its two experiments. By default there are 60 `replicates`,
-    or as few as 8 for millions of reports.
+    Each simulated overlap is scaled to the observed sizes of its two experiments. By default there are 30 `replicates`,
+    or as few as 5 for large data.
     """
     evidence = fit.evidence
     sizes = np.bincount(evidence.reports["experiment"], minlength=len(evidence.experiments))
@@ -57,17 +58,17 @@ def check_overlap(
     first, second = np.triu_indices(len(chosen), 1)
 
     def overlaps(reports: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The pairs that each two share, then those that they share alone, and the size of the two."""
         column = slot[reports["experiment"].to_numpy()]
         keys = pair_keys(reports["a"].to_numpy(), reports["b"].to_numpy(), len(evidence.nodes))[column >= 0]
         row, distinct = pd.factorize(keys)
-        reported = sparse.csc_array(
-            (np.ones(len(row)), (row, column[column >= 0])), (len(distinct), len(chosen))
-        ).sign()
-        both = (reported.T @ reported).toarray()
+        reported = sparse.csr_array((np.ones(len(row)), (row, column[column >= 0])), (len(distinct), len(chosen)))
+        twice = reported[np.diff(reported.indptr) == 2]
+        both, alone = (reported.T @ reported).toarray(), (twice.T @ twice).toarray()
         size = np.maximum(both.diagonal(), 1)
-        return both[first, second], np.sqrt(size[first] * size[second])
+        return np.append(both[first, second], alone[first, second]), np.tile(np.sqrt(size[first] * size[second]), 2)
 
-    replicates = replicates or int(np.clip(3e6 / sizes.sum(), 8, 60))
+    replicates = replicates or int(np.clip(1e6 / sizes.sum(), 5, 30))
     observed, size = overlaps(evidence.reports)
     seeds = np.random.default_rng(random_seed).integers(2**32, size=replicates).tolist()
     simulated = np.array([size * np.divide(*overlaps(fit.replicate(seed))) for seed in seeds])
@@ -77,13 +78,16 @@ def check_overlap(
     roots = 2 * np.sqrt(np.vstack([observed, simulated]) + 3 / 8)
     spread = np.maximum(roots[1:].std(axis=0, ddof=1), np.sqrt((1 - expected / size).clip(0.01)))
     z = (roots[0] - roots[1:].mean(axis=0)) / (spread * np.sqrt(1 + 1 / replicates))
-    limit = stdtrit(replicates - 1, 1 - FALSE_ALARMS / (2 * len(z)))
+    limit = stdtrit(
+        max(replicates, 30) - 1, 1 - FALSE_ALARMS / (2 * len(z))
+    )  # the floor steadies a spread from few replicates
     large = np.maximum(observed, expected) > SMALLEST_RATIO * np.minimum(observed, expected)
     names = evidence.experiments.index[chosen]
     pairs = pd.DataFrame(
         {
-            "first": names[first],
-            "second": names[second],
+            "first": np.tile(names[first], 2),
+            "second": np.tile(names[second], 2),
+            "alone": np.repeat([False, True], len(first)),
             "observed": observed.astype(int),
             "expected": expected,
             "z": z,
@@ -95,16 +99,17 @@ def check_overlap(
 
 
 def _word(fit: "Fit", pairs: pd.DataFrame) -> str:
-    flagged, worst = pairs["flagged"].sum(), pairs.iloc[0]
+    flagged, worst = len(pairs[pairs["flagged"]].drop_duplicates(["first", "second"])), pairs.iloc[0]
     if not flagged:
         return "The model fits the overlaps: the experiments agree with each other about as much as it predicts."
+    alone = " that no other large experiment reports" if worst["alone"] else ""
     advice = (
         "Fit the structured model, which allows for partial coverage and shared errors."
         if fit.options["model"] == "paper"
         else "Say what each experiment tested, and merge any that repeat the same data."
     )
     return (
-        f"The data break the model: {flagged:,} of {len(pairs):,} overlaps between experiments are not as it predicts. "
-        f"At worst, {worst['first']} and {worst['second']} share {worst['observed']:,} pairs where it expects "
+        f"The data break the model: {flagged:,} of {len(pairs) // 2:,} overlaps between experiments are not as it predicts. "
+        f"At worst, {worst['first']} and {worst['second']} share {worst['observed']:,} pairs{alone}, where it expects "
         f"{worst['expected']:,.0f}. Trust the order of the edges more than their probabilities. {advice}"
     )

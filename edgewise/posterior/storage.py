@@ -35,7 +35,7 @@ def save(fit: Fit, folder: output.Place, *, report: bool = True) -> None:
 
 
 def load(folder: output.Place) -> Fit:
-    """Open a saved fit. This checks its files against their checksums, runs no code from them, and needs no sampling."""
+    """Open a saved fit. This checks its files against their checksums, and runs no code from them."""
     record = output.read_record(folder, KIND, needs=[_TRACE, _EVIDENCE])
     with output.interpreting(folder):
         evidence = Evidence.load(Path(folder, _EVIDENCE))

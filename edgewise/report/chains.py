@@ -12,7 +12,7 @@ import xarray as xr
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from edgewise.posterior.convergence import Verdict, draws_of
+from edgewise.posterior.convergence import Verdict, draws_of, spell_rhat
 from edgewise.report.figures import BLUE, GREEN, ORANGE, PURPLE, Figure, new_figure, plain, say
 
 _COLOURS = [BLUE, ORANGE, GREEN, PURPLE, "#e6b800", "#56b4e9", "#333333", "#8c564b"]
@@ -21,7 +21,7 @@ _HEADINGS = {
     "sd": "SD",
     "eti95_lb": "2.5%",
     "eti95_ub": "97.5%",
-    "mcse_mean": "Monte Carlo error",
+    "mcse_mean": "MCSE",
     "ess_bulk": "Bulk ESS",
     "ess_tail": "Tail ESS",
     "r_hat": "R-hat",
@@ -41,14 +41,18 @@ class Sampled(Protocol):
 def plot_trace(fit: Sampled, count: int = 6) -> Figure:
     """The draws of the `count` worst parameters. Healthy chains overlap in one level band."""
     visuals = {"trace": {"width": 0.5, "alpha": 0.7}, "divergence": False}
-    return _plot(arviz_plots.plot_trace, fit, count, "Draw", "Value", visuals)
+    return _plot(arviz_plots.plot_trace, fit, _worst(fit, count), "Draw", "Value", visuals)
 
 
 def plot_rank(fit: Sampled, count: int = 6) -> Figure:
     """Each chain's ranks among all draws, as a departure from uniform. Healthy chains stay near zero."""
     # ArviZ's envelope and test take draws as independent, and so would flag healthy chains: show neither.
     plot = partial(arviz_plots.plot_rank, method="envelope", thin=False, stats={"ecdf_pit": {"n_simulations": 1}})
-    figure = _plot(plot, fit, count, "Fractional rank", "Departure from uniform", {"credible_interval": False})
+    draws = _worst(fit, count)
+    for values in draws["value"].to_numpy():  # ties, as of a count, would draw waves: break them at random
+        shuffled = np.random.default_rng(0).permutation(values.size)
+        values.flat[shuffled[np.argsort(values.flat[shuffled], kind="stable")]] = np.arange(values.size)
+    figure = _plot(plot, fit, draws, "Fractional rank", "Departure from uniform", {"credible_interval": False})
     limit = max(0.15, *(np.abs(panel.get_ylim()).max() for panel in figure.axes))
     for panel in figure.axes:
         panel.set_ylim(-limit, limit)
@@ -68,7 +72,8 @@ def summarise(fit: Sampled, count: int = 20) -> pd.DataFrame:
 def diagnostics(fit: Sampled) -> dict[str, Any]:
     """What the `diagnostics` macro of a report shows."""
     summary = summarise(fit).reindex(columns=list(_HEADINGS))
-    summary["r_hat"] = summary["r_hat"].map(lambda rhat: f"{min(rhat, 99):.3f}")
+    summary["r_hat"] = summary["r_hat"].map(spell_rhat)
+    summary["ess_bulk"] = np.floor(summary["ess_bulk"])
     return {
         "count": len(fit.verdict.parameters),
         "trace": plot_trace(fit),
@@ -88,8 +93,7 @@ def _worst(fit: Sampled, count: int) -> xr.Dataset:
     )
 
 
-def _plot(plot: Callable[..., Any], fit: Sampled, count: int, x: str, y: str, visuals: dict[str, Any]) -> Figure:
-    draws = _worst(fit, count)
+def _plot(plot: Callable[..., Any], fit: Sampled, draws: xr.Dataset, x: str, y: str, visuals: dict[str, Any]) -> Figure:
     count, chains = draws.sizes["parameter"], draws.sizes["chain"]
     rows = max(1, (count + 1) // 2)
     figure, grid = new_figure(rows, 2 if count > 1 else 1, (9, 0.8 + 1.6 * rows), squeeze=False)
@@ -119,9 +123,9 @@ def _plot(plot: Callable[..., Any], fit: Sampled, count: int, x: str, y: str, vi
             visuals={"title": False, "xlabel": False, **visuals},
         )
     for panel, (label, row) in zip(panels, fit.verdict.parameters[:count].iterrows(), strict=True):
-        panel.set_title(f"{plain(label, 48)}  R-hat {min(row['r_hat'], 99):.3f}", fontsize=9, loc="left")
+        panel.set_title(f"{plain(label, 48)}  R-hat {spell_rhat(row['r_hat'])}", fontsize=9, loc="left")
         panel.yaxis.set_major_locator(MaxNLocator(3))
-        panel.ticklabel_format(axis="y", style="plain", useOffset=False)
+        panel.yaxis.set_major_formatter(lambda value, _: f"{value:,.7g}")
     figure.supxlabel(x, fontsize=10)
     figure.supylabel(y, fontsize=10)
     handles = [Line2D([], [], color=colour, label=f"Chain {chain}") for chain, colour in enumerate(colours[:8])]

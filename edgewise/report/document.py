@@ -9,7 +9,7 @@ from edgewise import output
 from edgewise.posterior.export import labels
 from edgewise.posterior.overlap import OverlapCheck, check_overlap
 from edgewise.report import chains, plots, structure
-from edgewise.report.notebook import headline
+from edgewise.report.notebook import headline, model_name
 from edgewise.report.page import number, render
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ def write_report(fit: "Fit", path: output.Place, check: OverlapCheck | None = No
     page = render(
         "report/templates/fit.html",
         fit=fit,
+        name=model_name(fit),
         check=check,
         headline=headline(fit),
         plots=plots,
@@ -60,10 +61,11 @@ def _experiments(fit: "Fit") -> pd.DataFrame:
             f"{_percent(mean)}% ({_percent(low)} to {_percent(high)})" for mean, low, high in zip(*values, strict=True)
         ]
 
-    return pd.DataFrame(
+    shown = pd.DataFrame(
         {
             "Experiment": table["experiment"],
-            "Taken to test": table["coverage"].replace(
+            "Assay": table["experiment"].map(fit.evidence.experiments["family"]),
+            "Tested": table["coverage"].replace(
                 {"all": "all pairs", "nodes": "its own nodes", "baits": "its baits", "given": "as given"}
             ),
             "Reports": table["reports"],
@@ -72,6 +74,7 @@ def _experiments(fit: "Fit") -> pd.DataFrame:
             "Note": table["prior_dominated"].map({True: "prior dominates", False: ""}),
         }
     )
+    return shown.loc[:, (shown != "").any()]
 
 
 def _percent(share: float) -> str:
@@ -80,8 +83,9 @@ def _percent(share: float) -> str:
 
 def _overlaps(check: OverlapCheck) -> pd.DataFrame:
     table = check.pairs[check.pairs["flagged"]].drop(columns="flagged")
+    table = table.assign(alone=table["alone"].map({False: "all shared", True: "shared alone"}))
     return table.set_axis(
-        ["Experiment", "Other experiment", "Shared pairs", "Predicted", "Standard deviations"], axis=1
+        ["Experiment", "Other experiment", "Pairs", "Observed", "Predicted", "Standard deviations"], axis=1
     )
 
 

@@ -20,6 +20,11 @@ def headline(fit: "Fit") -> dict[str, Any]:
     }
 
 
+def model_name(fit: "Fit") -> str:
+    """The model, as a sentence names it."""
+    return "the paper's model" if fit.options["model"] == "paper" else f"the {fit.options['model']} model"
+
+
 def fit_html(fit: "Fit") -> str:
     """What Jupyter shows for a `Fit`."""
-    return render("report/templates/notebook.html", fit=fit, headline=headline(fit))
+    return render("report/templates/notebook.html", fit=fit, name=model_name(fit), headline=headline(fit))

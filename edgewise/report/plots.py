@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
@@ -79,34 +80,37 @@ def _intervals(panel: Axes, values: np.ndarray, dominated: np.ndarray) -> None:
     ):
         rows, (mean, low, high) = np.flatnonzero(chosen), values[:, chosen]
         panel.hlines(rows, low, high, color=colour)
-        panel.plot(mean, rows, "o", color=colour, markerfacecolor=face, markersize=4.5, label=label, clip_on=False)
-    panel.set_xlim(0, 1)
+        panel.plot(mean, rows, "o", color=colour, markerfacecolor=face, markersize=4.5, label=label)
+    panel.set_xlim(-0.02, 1.02)
     panel.xaxis.set_major_formatter(PercentFormatter(1))
     panel.grid(color="#e6e9ed")
     panel.set_axisbelow(True)
 
 
 def plot_overlap(fit: "Fit", check: OverlapCheck | None = None) -> Figure:
-    """How much more, or less, each two experiments overlap than the model predicts. Dots mark the flagged ones."""
+    """How much more, or less, each two experiments overlap than the model predicts. Dots mark the flagged ones.
+
+    All shared pairs are below the diagonal, and those that the two share alone are above it.
+    """
     check = check or check_overlap(fit)
     pairs, count = check.pairs, len(check.experiments)
     position = {name: number for number, name in enumerate(check.experiments)}
-    column, row = pairs["first"].map(position).to_numpy(), pairs["second"].map(position).to_numpy() - 1
-    ratio = np.full((count - 1, count - 1), np.nan)
+    first, second = (pairs[end].map(position).to_numpy() for end in ("first", "second"))
+    row, column = np.where(pairs["alone"], [first, second], [second, first])
+    ratio = np.full((count, count), np.nan)
     ratio[row, column] = np.log2((pairs["observed"] + 5) / (pairs["expected"] + 5))  # a few pairs prove little
-    figure, panel = new_figure(size=(min(9, 5.6 + 0.2 * count), 2.6 + 0.19 * count))
-    mesh = panel.pcolormesh(
-        np.ma.masked_invalid(ratio), cmap="RdBu_r", vmin=-2, vmax=2, edgecolors="white", linewidth=1
-    )
+    figure, panel = new_figure(size=(min(9, 6 + 0.2 * count), 3 + 0.16 * count))
+    colours = colormaps["RdBu_r"].with_extremes(bad=GREY)
+    mesh = panel.pcolormesh(ratio, cmap=colours, vmin=-2, vmax=2, edgecolors="white", linewidth=1)
     flagged = pairs["flagged"].to_numpy()
     panel.plot(column[flagged] + 0.5, row[flagged] + 0.5, "o", color="black", markeredgecolor="white", markersize=5)
-    names = [f"{plain(name, 32)}  {number + 1:>2}" for number, name in enumerate(check.experiments)]
-    panel.set_yticks(np.arange(-1, count - 1) + 0.5, names)
-    panel.set_xticks(np.arange(count - 1) + 0.5, list(map(str, range(1, count))))
-    panel.set(ylim=(count - 1, -1), xlabel="Experiment, numbered as on the left")
+    names = [f"{plain(name, 32)}  ({number + 1})" for number, name in enumerate(check.experiments)]
+    panel.set_yticks(np.arange(count) + 0.5, names)
+    panel.set_xticks(np.arange(count) + 0.5, [str(number + 1) for number in range(count)])
+    panel.set(ylim=(count, 0), xlabel="Below the diagonal: all pairs that the two share")
+    panel.set_title("Above the diagonal: pairs that only the two share", fontsize=10)
     panel.tick_params(length=0, labelsize=8)
     panel.spines[:].set_visible(False)
-    bar = figure.colorbar(mesh, label="Observed overlap / predicted", extend="both", shrink=0.8)
+    bar = figure.colorbar(mesh, label="Observed / predicted", extend="both", shrink=0.8)
     bar.set_ticks([-2, -1, 0, 1, 2], labels=["1/4", "1/2", "1", "2", "4"])
-    bar.outline.set_edgecolor(GREY)
     return figure

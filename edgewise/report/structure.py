@@ -10,6 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
+from edgewise.evidence import account
 from edgewise.posterior.export import labels
 from edgewise.posterior.questions import neighbourhood
 from edgewise.report.figures import BLUE, ORANGE, Figure, new_figure, plain, say
@@ -55,8 +56,9 @@ def plot_network(
         face, ink = ("#ffd9bd", ORANGE) if distance[node] == 0 else ("white", BLUE)
         box = {"boxstyle": "round,pad=0.25", "facecolor": face, "edgecolor": ink}
         panel.text(*place[node], plain(nodes["label"].iloc[node], 16), ha="center", va="center", fontsize=8, bbox=box)
+    size = account.count(len(nodes), "node")
     part = f"{len(shown)} of " if len(shown) < len(nodes) else ""
-    title = f"Nodes: {part}{len(nodes):,}. Edges at a false discovery rate of {100 * false_discovery_rate:g}%: {len(edges):,}."
+    title = f"{part}{size}, with the edges at {100 * false_discovery_rate:g}% false discovery rate"
     panel.set_title(title, fontsize=10)
     panel.set(xlim=(-1.12, 1.12), ylim=(-1.08, 1.08))
     panel.set_axis_off()
