@@ -160,6 +160,7 @@ def main():
     parser.add_argument("cases", nargs="*", choices=list(CASES))
     parser.add_argument("--rows", type=int, default=2_000_000, help="XML gets a twentieth as many interactions")
     parser.add_argument("--folder", type=Path, help="keep the invented files here between runs")
+    parser.add_argument("--repeats", type=int, default=3, help="the quickest run of each side counts")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for case in options.cases or CASES:
@@ -168,7 +169,8 @@ def main():
             path = Path(options.folder or scratch, f"{case}_{rows}.txt")
             if not path.exists():
                 apart(save, write, path, rows)
-            (theirs, their_peak), (ours, our_peak) = (apart(measure, side, path) for side in (peer, ew.read))
+            runs = [[apart(measure, side, path) for side in (peer, ew.read)] for _ in range(options.repeats)]
+            (theirs, their_peak), (ours, our_peak) = map(min, zip(*runs, strict=True))
             print(
                 f"{case}: {rows:,} rows, {path.stat().st_size / 1e6:,.0f} MB. {peer.__name__} {theirs:.2f} s, "
                 f"{their_peak:.2f} GB; edgewise {ours:.2f} s, {our_peak:.2f} GB; time ratio {ours / theirs:.2f}",

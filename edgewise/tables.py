@@ -219,6 +219,12 @@ def parse_table(stream: IO[bytes], name: str, *, header: bool | HeaderTest = Tru
         padding = [""] * (width - len(columns))
         columns = padding + columns if filled[-1].any() else columns + padding
     rows = filled.any(axis=0)
+    if header and len(row.cells) == width > 1:  # tables that were joined end to end repeat their header
+        again = np.flatnonzero(_mask(pc.equal(cells[: len(lines)], columns[0])) & rows)
+        for position, column in enumerate(columns):
+            if len(again):
+                again = again[_mask(pc.equal(cells.take(again + position * len(lines)), column))]
+        rows[again] &= _just_letters(columns)
     kept = filled.any(axis=1) | np.array([bool(header and column) for column in columns])
     if not (rows.all() and kept.all()):
         cells = cells.filter(np.outer(kept, rows).ravel())
@@ -230,7 +236,7 @@ def parse_table(stream: IO[bytes], name: str, *, header: bool | HeaderTest = Tru
 def read_text(stream: IO[bytes], name: str, header: bool | HeaderTest = True) -> str:
     """The whole of a stream, or a workbook's table, as text in which every line ends with a line feed."""
     data = bytearray()
-    while block := stream.read(2**24):
+    while block := stream.read(2**20):
         data += block
         _check_size(len(data), name)
     if data.startswith(ZIP):
@@ -346,7 +352,15 @@ def _layout(text: str, name: str, header: bool | HeaderTest) -> tuple[str, _Row,
     if callable(header):
         for separator in [*order, " "]:
             sample = samples[separator]
-            for row in sample.rows:
+            for above, row in zip([None, *sample.rows], sample.rows, strict=False):
+                if (
+                    above
+                    and above.end == row.start
+                    and above.filled >= row.filled
+                    and _just_letters(row.cells)
+                    and "#" not in above.cells[0]
+                ):
+                    continue
                 plausible = len(row.cells) >= sample.width - 1 and (separator != " " or spaces_fit)
                 splits = len(row.cells) > 1 or (samples[order[0]].width == 1 and separator != " ")
                 if plausible and splits and header(set(map(key, row.cells))):
@@ -356,6 +370,11 @@ def _layout(text: str, name: str, header: bool | HeaderTest) -> tuple[str, _Row,
     if not sample.rows:
         raise InputError(f"{name} holds no table.")
     return separator, _first_row(sample, bool(header)), sample
+
+
+def _just_letters(cells: list[str]) -> bool:
+    """A row such as "A, B" may be data as well as a header."""
+    return all(len(cell) <= 1 for cell in cells)
 
 
 def _first_row(sample: _Sample, is_header: bool) -> _Row:

@@ -10,7 +10,7 @@ from edgewise.evidence.account import Fate, warn
 from edgewise.evidence.identifiers import curated_assays, make_interactor
 from edgewise.evidence.ontology import ASSOCIATION, GENETIC, GENETIC_METHOD, SYSTEMS
 from edgewise.evidence.records import Assay, Interactor, Numbering, Records, make_pairs, spread, unpaired
-from edgewise.evidence.tabbed import Layout, Memo, blocks
+from edgewise.evidence.tabbed import Layout, each, number_after, read_columns
 from edgewise.tables import key
 
 _INTERACTOR = {
@@ -29,11 +29,6 @@ _HEADERS = {
     "kind": ["Experimental System Type"],
     "publication": ["Publication Source", "Pubmed ID"],
     "score": ["Score", "Quantitative Score"],
-}
-_GROUPS = {
-    **{side: [f"{part} {side}" for part in _INTERACTOR] for side in "AB"},
-    "assay": ["system", "kind", "publication"],
-    "score": ["score"],
 }
 _REQUIRED = ("biogrid A", "biogrid B", "taxid A", "taxid B", "system", "publication")
 _WITH_RNA = {key("Protein-RNA"), key("Affinity Capture-RNA")}
@@ -79,13 +74,14 @@ def read_biogrid(stream: IO[bytes], name: str, layout: Layout, matrix: bool) -> 
         choices.append(curated_assays([("", publication)], [method], [term], "biogrid", fate))
         return len(choices) - 1
 
-    molecules, assays = Memo(interactor), Memo(assay)
-    found = [make_pairs(0)]
-    for block in blocks(stream, name, layout, _GROUPS):
-        a, b, choice = molecules.numbers(block["A"]), molecules.numbers(block["B"]), assays.numbers(block["assay"])
-        found.append(make_pairs(len(a), a=a, b=b, assay=choice, score=block["score"].number_after("^")))
-    pairs = np.concatenate(found)
-    pairs["row"] = np.arange(len(pairs))
+    molecules = each(interactor)
+    groups = {
+        **{side.lower(): ([f"{part} {side}" for part in _INTERACTOR], molecules) for side in "AB"},
+        "assay": (["system", "kind", "publication"], each(assay)),
+        "score": (["score"], number_after("^")),
+    }
+    columns = read_columns(stream, name, layout, groups)
+    pairs = make_pairs(len(columns["a"]), **columns)
     pairs["a_is_bait"] = np.array([one[0].method in _WITH_BAIT for one in choices], dtype=bool)[pairs["assay"]]
     complete, described = spread(pairs[(pairs["a"] >= 0) & (pairs["b"] >= 0)], choices)
     return Records(name, layout.format, list(interactors), described, complete, unpaired(len(pairs)))

@@ -1,48 +1,59 @@
 """Rows of integer positions, sorted and freed of repeats."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 
-def sorted_groups(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """An order that sorts rows by these columns of non-negative integers, and where in it each distinct row starts."""
-    sizes = [int(column.max(initial=0)) + 1 for column in columns]
-    code = np.zeros(len(columns[0]), dtype=np.int64)
-    span = 1
-    for column, size in zip(columns, sizes, strict=True):
+def sorted_groups(columns: Sequence[np.ndarray], then: Sequence[np.ndarray] = ()) -> tuple[np.ndarray, np.ndarray]:
+    """An order that sorts rows by columns of non-negative integers, and where in it each distinct row starts.
+
+    Rows that agree in `columns` are one group, within which `then` decides the order.
+    """
+    code = _packed(columns)
+    order = np.argsort(_packed([code, *then]) if then else code)
+    code, starts = code[order], np.ones(len(order), dtype=bool)
+    np.not_equal(code[1:], code[:-1], out=starts[1:])
+    return order, np.flatnonzero(starts)
+
+
+def _packed(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """One integer for each row, in the same order."""
+    code, span = np.zeros(len(columns[0]), dtype=np.int64), 1
+    for column in columns:
+        size = int(column.max(initial=0)) + 1
         if span * size >= 2**63:
             code, span = np.unique(code, return_inverse=True)[1], len(code)
-        code, span = code * size + column, span * size
-    order = np.argsort(code)
-    return order, np.flatnonzero(np.diff(code[order], prepend=-1))
+        code *= size
+        code += column
+        span *= size
+    return code
 
 
 def distinct_rows(columns: Sequence[np.ndarray]) -> np.ndarray:
-    """The first row of each distinct kind, in sorted order."""
+    """One row of each distinct kind, in sorted order."""
     order, starts = sorted_groups(columns)
-    return np.minimum.reduceat(order, starts)
+    return order[starts]
 
 
-def canonical_reports(
-    a: np.ndarray,
-    b: np.ndarray,
-    experiment: np.ndarray,
-    a_is_bait: np.ndarray,
-    b_is_bait: np.ndarray,
-    score: np.ndarray,
+def orient(a: np.ndarray, b: np.ndarray, a_is_bait: np.ndarray, b_is_bait: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The same pairs with `a` < `b`."""
+    swap = (a > b) & (a_is_bait != b_is_bait)
+    return np.minimum(a, b), np.maximum(a, b), a_is_bait ^ swap, b_is_bait ^ swap
+
+
+def merge_repeats(
+    pairs: Mapping[str, np.ndarray], order: np.ndarray, starts: np.ndarray
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """A row for each pair and experiment, with all its roles and its highest score, and the first row that gave it."""
-    swap, low, high = a > b, np.minimum(a, b), np.maximum(a, b)
-    order, starts = sorted_groups([low, high, experiment])
-    first = np.minimum.reduceat(order, starts)
-    columns = {
-        "experiment": experiment[first],
-        "a": low[first],
-        "b": high[first],
-        "a_is_bait": np.logical_or.reduceat(np.where(swap, b_is_bait, a_is_bait)[order], starts),
-        "b_is_bait": np.logical_or.reduceat(np.where(swap, a_is_bait, b_is_bait)[order], starts),
-        "score": np.fmax.reduceat(score[order], starts),
-    }
+    """A report for each of `sorted_groups`, with all its roles and its highest score, and its first row."""
+    later = np.ones(len(order), dtype=bool)
+    later[starts] = False
+    repeats = np.flatnonzero(later)
+    first, group, repeats = order[starts], repeats - np.arange(len(repeats)) - 1, order[repeats]
+    columns = {name: pairs[name][first].astype(np.int64) for name in ("experiment", "a", "b")}
+    for name, combine in [("a_is_bait", np.logical_or), ("b_is_bait", np.logical_or), ("score", np.fmax)]:
+        columns[name] = pairs[name][first]
+        combine.at(columns[name], group, pairs[name][repeats])
+    np.minimum.at(first, group, repeats)
     return pd.DataFrame(columns, copy=False), first

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from edgewise.errors import InputError
 from edgewise.evidence import account, export
-from edgewise.evidence.canonical import canonical_reports
+from edgewise.evidence.canonical import merge_repeats, orient, sorted_groups
 from edgewise.evidence.labels import in_order, label_index, name_key
 from edgewise.evidence.tested import Tested
 from edgewise.tables import listing
@@ -147,11 +147,13 @@ class Evidence:
             position = index.get_indexer(label_index(list(nodes)))  # type: ignore[arg-type]
             first, second = position[first], position[second]
         kept = first != second
-        details = (
+        *roles, scores = (
             np.broadcast_to(np.asarray(default if given is None else given, dtype=type(default)), kept.shape)[kept]
             for given, default in [(a_is_bait, False), (b_is_bait, False), (score, np.nan)]
         )
-        reports, _ = canonical_reports(first[kept], second[kept], rank[source[kept]], *details)
+        pairs = dict(zip(("a", "b", "a_is_bait", "b_is_bait"), orient(first[kept], second[kept], *roles), strict=True))
+        pairs |= {"experiment": rank[source[kept]], "score": scores}
+        reports, _ = merge_repeats(pairs, *sorted_groups([pairs["a"], pairs["b"], pairs["experiment"]]))
         spaces = {name: space.canonical() for name, space in (tested or {}).items()}
         return cls(index, table.copy(deep=False), reports, _NO_NEGATIVES.copy(deep=False), spaces)
 

@@ -216,14 +216,16 @@ class Grouping:
             raise InputError(f"Publication {name} has several experiments. Choose among {listing(found)}.")
         return found[0] if found else name
 
-    def pool(self, below: int, apart: Collection[str], positive: np.ndarray) -> None:
+    def pool(self, below: int, apart: Collection[str], positive: np.ndarray | slice) -> None:
         """Pool derived experiments that report fewer than `below` nodes, by method (the paper's section 2.3)."""
         if not self.methods:
             return
         numbers = Numbering[str]()
-        experiment = np.array([numbers[name] for name in self.names], dtype=np.int64)[self.assay[positive]]
-        seen = np.sort(np.concatenate([(experiment << 32) + side[positive] for side in (self.a, self.b)]))
-        sizes = np.bincount(seen[np.diff(seen, prepend=-1) > 0] >> 32, minlength=len(numbers))
+        experiment = np.array([numbers[name] for name in self.names], dtype=np.int32)[self.assay[positive]]
+        seen = (experiment.astype(np.int64) << 32) + np.array([self.a[positive], self.b[positive]])
+        (seen := seen.ravel()).sort()
+        distinct = np.append(seen[:1], seen[1:][seen[1:] != seen[:-1]])
+        sizes = np.diff(np.searchsorted(distinct, np.arange(len(numbers) + 1) << 32))
         # A file that names no publication is one experiment, or one for each method, by the user's own choice.
         published = {name for name, assay in zip(self.names, self.assays, strict=True) if assay.publication}
         pools = defaultdict(list)

@@ -11,6 +11,8 @@ from pathlib import Path, PurePosixPath
 from threading import Event
 from typing import IO, Any
 
+import numpy as np
+
 from edgewise.errors import InputError
 from edgewise.evidence import biogrid, mitab
 from edgewise.evidence.graphs import read_graphml, read_sif
@@ -36,17 +38,17 @@ _NOT_DATA = re.compile(
 class _Metered(io.RawIOBase):
     """A stream whose bytes count against a file's limit, and whose start can be looked at first."""
 
-    def __init__(self, stream: IO[bytes], unpacker: "_Unpacker") -> None:
+    def __init__(self, stream: Any, unpacker: "_Unpacker") -> None:
         self.stream, self.unpacker = stream, unpacker
-        self.head = self._unread = stream.read(_HEAD_BYTES)
+        self.head = stream.read(_HEAD_BYTES)
+        self._unread = io.BytesIO(self.head)
         unpacker.spend(len(self.head))
 
-    def read(self, size: int = -1) -> bytes:
-        block, self._unread = self._unread[:size], self._unread[size:]
-        if not block:
-            block = self.stream.read(size)
-            self.unpacker.spend(len(block))
-        return block
+    def readinto(self, buffer: Any) -> int:
+        if size := self._unread.readinto(buffer):
+            return size
+        self.unpacker.spend(size := self.stream.readinto(buffer))
+        return size
 
 
 class _Unpacker:
@@ -132,8 +134,9 @@ def _in_memory(stream: IO[bytes], name: str) -> IO[bytes]:
 def _checksum(path: str | PathLike[str], abandoned: Event) -> str:
     digest = hashlib.sha256()
     with open(path, "rb") as file:
-        while not abandoned.is_set() and (block := file.read(2**24)):
-            digest.update(block)
+        block = np.empty(2**24, dtype=np.uint8).data  # large, since each read must wait its turn with the parser
+        while not abandoned.is_set() and (size := file.readinto(block)):
+            digest.update(block[:size])
     return digest.hexdigest()
 
 

@@ -51,7 +51,7 @@ def _edge_records(graph: nx.Graph, name: str, kind: str, attributes: list[str]) 
 
 def read_graphml(stream: IO[bytes], name: str) -> Records:
     """Read GraphML. Edge attributes mean what columns of the same name mean in a plain table."""
-    (root,) = elements(stream, name, ["graphml"])
+    root = [etree.Element("none"), *elements(stream, name, ["graphml"])][-1]
     try:
         graph = nx.parse_graphml(etree.tostring(root), force_multigraph=True)
     except (nx.NetworkXError, ValueError, KeyError) as error:

@@ -13,10 +13,10 @@ import pandas as pd
 from edgewise.errors import InputError
 from edgewise.evidence import account
 from edgewise.evidence.account import Fate, largest, warn
-from edgewise.evidence.canonical import canonical_reports, distinct_rows
+from edgewise.evidence.canonical import distinct_rows, orient, sorted_groups
 from edgewise.evidence.evidence import Evidence
 from edgewise.evidence.experiments import Grouping, Rule, common_method, unify_publications
-from edgewise.evidence.export import STATED, experiment_table
+from edgewise.evidence.export import experiment_table
 from edgewise.evidence.identity import Identity, species_of
 from edgewise.evidence.labels import in_order, label_index, name_key
 from edgewise.evidence.ontology import Ontology
@@ -24,6 +24,7 @@ from edgewise.evidence.organisms import organism_name, strains_are_known
 from edgewise.evidence.records import PAIR, Assay, Interactor, Numbering, Source
 from edgewise.evidence.selection import Types, molecule_fits
 from edgewise.evidence.tested import Tested
+from edgewise.evidence.votes import vote
 from edgewise.tables import listing
 
 
@@ -62,6 +63,7 @@ class Merger:
             rows += len(part.fates)
         self.pairs = {name: np.concatenate([part.pairs[name] for part in self.parts]) for name in PAIR.names or ()}
         self.fates = np.zeros(len(self.pairs["row"]), dtype=np.int8)
+        self.repeats = np.zeros(len(self.fates), dtype=bool)
         self.curated = np.array([curated for curated, _ in interactors], dtype=bool)
         self.interactors = [one for _, one in interactors]
         self.assays = unify_publications([assay for assay, _ in assays])
@@ -77,56 +79,53 @@ class Merger:
             for name, space in tested.items()
         ]
         nodes, position = self._nodes(identity, labels, spaces)
-        kept = np.flatnonzero(self.fates == Fate.KEPT)
+        kept = _where(self.fates == Fate.KEPT)
         pairs = {name: column[kept] for name, column in self.pairs.items()}
-        first, second = position[pairs["a"]], position[pairs["b"]]
-        a, b = np.minimum(first, second), np.maximum(first, second)
+        pairs["a"], pairs["b"], pairs["a_is_bait"], pairs["b_is_bait"] = orient(
+            position[pairs["a"]], position[pairs["b"]], pairs["a_is_bait"], pairs["b_is_bait"]
+        )
 
         sizes = np.bincount(pairs["assay"], minlength=len(self.assays))
-        used, assay = np.flatnonzero(sizes), (np.cumsum(sizes > 0) - 1)[pairs["assay"]]
+        used = np.flatnonzero(sizes).tolist()
+        pairs["assay"] = (np.cumsum(sizes > 0, dtype=np.int32) - 1)[pairs["assay"]]
         assays = [self.assays[number] for number in used]
         self.choices.types.check(assays, sizes[used].tolist())
         silent = [one for part in self.parts for one in part.silent]
         papers = [self.papers[number] for number in used] + [""] * len(silent)
-        grouping = Grouping(assays + silent, papers, assay, a, b, self.choices.ontology)
-        tested = self._group(grouping, spaces, ~pairs["negative"])
+        grouping = Grouping(assays + silent, papers, pairs["assay"], pairs["a"], pairs["b"], self.choices.ontology)
+        tested = self._group(grouping, spaces, _where(~pairs["negative"]))
         names = {name: number for number, name in enumerate(sorted(set(grouping.names), key=name_key))}
-        experiment = np.array([names[name] for name in grouping.names], dtype=np.int64)[assay]
+        pairs["experiment"] = np.array([names[name] for name in grouping.names], dtype=np.int32)[pairs["assay"]]
 
-        self.fates[kept] = Fate.MERGED
-        yes, no = np.flatnonzero(~pairs["negative"]), np.flatnonzero(pairs["negative"])
-        details = (pairs[name][yes] for name in ("a_is_bait", "b_is_bait", "score"))
-        reports, leading = canonical_reports(first[yes], second[yes], experiment[yes], *details)
-        self.fates[kept[yes[leading]]] = Fate.KEPT
-        code = (a * len(nodes) + b) * len(names) + experiment
-        overruled = np.isin(code[no], code[yes[leading]]) if len(no) else np.zeros(0, dtype=bool)
-        self.fates[kept[no[overruled]]] = Fate.OVERRULED
-        no = no[~overruled]
-        absent = no[distinct_rows([code[no]])]
-        self.fates[kept[absent]] = Fate.KEPT
-
-        rows = np.concatenate([yes, no])
-        places = {"experiment": experiment[rows], "a": a[rows], "b": b[rows], "negative": pairs["negative"][rows]}
-        standing = np.bincount(assay[rows], minlength=len(grouping.assays)) > 0
+        reports, negatives, provenance, self.fates[kept] = vote(pairs, assays)
+        standing = np.bincount(pairs["assay"][self.fates[kept] != Fate.OVERRULED], minlength=len(grouping.assays)) > 0
         standing[len(assays) :] = True
         symbols = {identity.resolve(node): symbol for part in self.parts for node, symbol in part.symbols.items()}
         symbols |= identity.symbols
-        self._warn_of_strangers(position, len(nodes))
+        self._warn_of_strangers(position)
         return Evidence(
             nodes,
             self._experiments(grouping, standing, list(names)),
             reports,
-            pd.DataFrame({"experiment": experiment[absent], "a": a[absent], "b": b[absent]}),
+            negatives,
             {name: tested[name] for name in sorted(tested, key=name_key)},
             {node: symbols[node] for node in nodes.tolist() if node in symbols},
             self._account(identity),
-            _provenance(places, assay[rows], assays),
+            provenance,
         )
 
     def _set_aside(self, faulty: np.ndarray, fate: Fate) -> np.ndarray:
+        """Returns the pairs that count under this fate. One that an earlier input also had counts as a repeat."""
         faulty = faulty & (self.fates == Fate.KEPT)
         self.fates[faulty] = fate
-        return faulty
+        if len(self.sources) > 1 and len(found := np.flatnonzero(faulty)):
+            source = self._source_of(found)
+            order, starts = sorted_groups(
+                [self.pairs[name][found] for name in ("a", "b", "assay", "negative")], [source]
+            )
+            earliest = np.repeat(source[order[starts]], np.diff(starts, append=len(order)))
+            self.repeats[found[order[source[order] > earliest]]] = True
+        return faulty & ~self.repeats
 
     def _tally(self, chosen: np.ndarray, codes: np.ndarray, names: Sequence[str]) -> dict[str, int]:
         """How many input rows each name has among the chosen pairs."""
@@ -208,7 +207,7 @@ class Merger:
         """Set aside self-pairs and unlisted nodes. Returns the nodes, and each interactor's position among them."""
         a, b = self.pairs["a"], self.pairs["b"]
         numbers = Numbering[Hashable]()
-        node = np.array([numbers[label] for label in labels], dtype=np.int64)
+        node = np.array([numbers[label] for label in labels], dtype=np.int32)
         self._set_aside(node[a] == node[b], Fate.SELF)
         declared = {identity.resolve(label) for part in self.parts for label in part.nodes}
         declared = declared.union(*(space.nodes() for _, space in spaces))
@@ -223,9 +222,11 @@ class Merger:
             raise InputError(f"The list of all nodes lacks {listing(in_order(found - listed))}.")
         ordered = in_order(found if listed is None else listed)
         position = {label: number for number, label in enumerate(ordered)}
-        return label_index(ordered), np.array([position.get(label, -1) for label in labels], dtype=np.int64)
+        return label_index(ordered), np.array([position.get(label, -1) for label in labels], dtype=np.int32)
 
-    def _group(self, grouping: Grouping, spaces: list[tuple[str, Tested]], positive: np.ndarray) -> dict[str, Tested]:
+    def _group(
+        self, grouping: Grouping, spaces: list[tuple[str, Tested]], positive: np.ndarray | slice
+    ) -> dict[str, Tested]:
         """Apply the user's rules and pool. Returns the tested spaces under their experiments' final names."""
         rules = self.choices.rules
         used = grouping.rename(rules)
@@ -254,32 +255,37 @@ class Merger:
             rows.append((name, method, family, papers.pop() if len(papers) == 1 else "", size))
         return experiment_table(rows)
 
-    def _warn_of_strangers(self, position: np.ndarray, size: int) -> None:
-        """Warn of an input that shares almost no nodes with the others: its names are probably of another kind."""
-        if len(self.sources) < 2:
+    def _warn_of_strangers(self, position: np.ndarray) -> None:
+        """Warn of inputs that share almost no nodes with the others: their names are probably of another kind."""
+        if len(self.sources) < 2 or all(part.format == "graph" for part in self.parts):
             return
-        ends = np.cumsum([sum(len(part.pairs) for part in source.parts) for source in self.sources])
-        own = []
-        columns = (np.split(column, ends[:-1]) for column in (self.pairs["a"], self.pairs["b"], self.fates))
-        for a, b, fates in zip(*columns, strict=True):
-            kept = fates <= Fate.OVERRULED
-            own.append(np.flatnonzero(np.bincount(position[np.append(a[kept], b[kept])])))
-        inputs = np.bincount(np.concatenate(own), minlength=size)
-        strangers = []
-        for source, nodes in zip(self.sources, own, strict=True):
-            shared = int((inputs[nodes] > 1).sum())
-            elsewhere = int(np.count_nonzero(inputs)) - len(nodes) + shared
-            if shared < 0.05 * min(len(nodes), elsewhere):
-                strangers.append(f"{source.name} ({shared:,} of {len(nodes):,})")
+        from scipy.sparse import csgraph, csr_array
+
+        kept = np.flatnonzero(self.fates <= Fate.OVERRULED)
+        nodes = position[np.append(self.pairs["a"][kept], self.pairs["b"][kept])]
+        shape = (len(self.sources), len(position) and position.max() + 1)
+        has = csr_array((np.ones(len(nodes), bool), (np.tile(self._source_of(kept), 2), nodes)), shape).astype(np.int32)
+        shared, sizes = (has @ has.T).toarray(), has.sum(axis=1)
+        _, cluster = csgraph.connected_components((shared >= 0.05 * np.minimum.outer(sizes, sizes)) & (shared > 0))
+        main = int(np.argmax(sizes))
+        strangers = [
+            f"{source.name} ({shared[main, number]:,} of {sizes[number]:,})"
+            for number, source in enumerate(self.sources)
+            if sizes[number] and cluster[number] != cluster[main]
+        ]
         if strangers:
             warn(
-                f"These inputs share almost no nodes with the others: {', '.join(strangers[:8])}. If they use other "
-                "names for the same genes, give a table of those with --mapping (mapping= in Python)."
+                f"These inputs share almost no nodes with {self.sources[main].name}: {', '.join(strangers[:8])}. If "
+                "they use other names for the same genes, give a table of those with --mapping (mapping= in Python)."
             )
+
+    def _source_of(self, pairs: np.ndarray) -> np.ndarray:
+        ends = np.cumsum([sum(len(part.pairs) for part in source.parts) for source in self.sources])
+        return np.searchsorted(ends, pairs, side="right")
 
     def _account(self, identity: Identity) -> dict[str, Any]:
         fates = np.concatenate([part.fates for part in self.parts])
-        np.minimum.at(fates, self.pairs["row"], self.fates)
+        np.minimum.at(fates, self.pairs["row"], np.where(self.repeats, np.int8(Fate.MERGED), self.fates))
         ends = np.cumsum([sum(len(part.fates) for part in source.parts) for source in self.sources])
         inputs = [
             {
@@ -328,15 +334,6 @@ def _stems(sources: Sequence[Source]) -> list[str]:
     return [first[content][uses[first[content][0]] > 1] for content in contents]
 
 
-def _provenance(places: dict[str, np.ndarray], assay: np.ndarray, assays: Sequence[Assay]) -> pd.DataFrame | None:
-    stated = sorted({one[:3] for one in assays})
-    if not any(map(any, stated)):
-        return None
-    numbers = {triple: number for number, triple in enumerate(stated)}
-    code = np.array([numbers[one[:3]] for one in assays], dtype=np.int64)[assay]
-    rows = distinct_rows([*(places[name] for name in ("negative", "a", "b", "experiment")), code])
-    texts = {
-        name: pd.Categorical(pd.array(values, dtype="str")).take(code[rows])
-        for name, values in zip(STATED, zip(*stated, strict=True), strict=True)
-    }
-    return pd.DataFrame({name: values[rows] for name, values in places.items()} | texts, copy=False)
+def _where(chosen: np.ndarray) -> np.ndarray | slice:
+    """An index that copies nothing if all are chosen."""
+    return slice(None) if chosen.all() else chosen

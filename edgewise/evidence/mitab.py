@@ -6,6 +6,8 @@ from functools import lru_cache
 from typing import IO
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from edgewise.evidence.account import Fate
 from edgewise.evidence.canonical import sorted_groups
@@ -13,7 +15,7 @@ from edgewise.evidence.complexes import Expansion
 from edgewise.evidence.identifiers import curated_assays, make_interactor, namespace
 from edgewise.evidence.ontology import TERM, type_term
 from edgewise.evidence.records import PAIR, Assay, Interactor, Numbering, Records, make_pairs, spread, unpaired
-from edgewise.evidence.tabbed import Layout, Memo, blocks
+from edgewise.evidence.tabbed import Layout, each, matching, number_after, read_columns
 from edgewise.tables import key
 
 _VERSION_25 = {
@@ -25,11 +27,7 @@ _VERSION_26 = _VERSION_25 | {
     **{"xref A": 22, "xref B": 23, "negative": 35},
 }
 _OLD_INTACT = _VERSION_25 | {"role A": 15, "role B": 16, "molecule A": 21, "molecule B": 22, "expansion": 24}
-_GROUPS = {
-    **{side: [f"{part} {side}" for part in ("id", "other", "alias", "taxid", "molecule", "xref")] for side in "AB"},
-    "assay": ["publication", "method", "type", "database"],
-    **{column: [column] for column in ("role A", "role B", "negative", "score", "expansion", "record")},
-}
+_INTERACTOR = ("id", "other", "alias", "taxid", "molecule", "xref")
 _VERSIONS = {15: "2.5", 36: "2.6", 42: "2.7", 46: "2.8"}
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -72,7 +70,8 @@ def recognise(lines: Sequence[str]) -> Layout | None:
             if not line.startswith("#"):
                 # Lines above may be a title or a header, but a row that lacks columns must be named.
                 skip = next((n for n in range(number) if re.match(r"[\w/ -]+:\S+\t", lines[n])), number)
-                return _layout(cells, skip, header)
+                swapped = any("MI:106" in "".join(one.split("\t")[14:15]) for one in lines)
+                return _layout(cells, skip, header, swapped)
         elif "interactor" in key(cells[0]) or key(cells[0]) in ("uniqueidentifiera", "uida"):
             header = cells
     header_alone = header and sum(bool(line.strip()) for line in lines) == 1
@@ -85,10 +84,11 @@ def _is_row(cells: list[str]) -> bool:
     )
 
 
-def _layout(cells: list[str], skip: int, header: list[str] | None) -> Layout:
+def _layout(cells: list[str], skip: int, header: list[str] | None, swapped: bool = False) -> Layout:
     width = max(len(cells), 15, len(header or ()))
     if width >= 36:
-        columns = _VERSION_26
+        # Some converters put the expansion before the scores.
+        columns = _VERSION_26 | ({"expansion": 14, "score": 15} if swapped else {})
     elif width >= 25 and re.search("MI:049[5-9]|bait|prey|neutral", "".join(cells[15:17])):
         columns = _OLD_INTACT
     else:
@@ -129,9 +129,31 @@ def _vocabulary(method: str, kind: str, database: str) -> tuple[list[str], list[
     return methods, list(map(type_term, types)), source
 
 
+def _expansion(cell: str) -> int:
+    return next((code for code, pattern in _EXPANSIONS.items() if re.search(pattern, cell, re.IGNORECASE)), 0)
+
+
+class _RecordIdentifiers:
+    """Keeps column 14 unread until it is needed: it differs in nearly every row, and only ties a complex together."""
+
+    def __init__(self) -> None:
+        self.cells: list[pa.Array] = []
+        self.size = 0
+
+    def __call__(self, cells: pa.Array) -> np.ndarray:
+        self.cells.append(cells)
+        self.size += len(cells)
+        return np.arange(self.size - len(cells), self.size, dtype=np.int32)
+
+    def groups(self) -> np.ndarray:
+        """A number for each cell's first identifier, or -1 if it has none."""
+        first = pc.list_element(pc.split_pattern(pa.concat_arrays(self.cells), "|", max_splits=1), 0)
+        return np.where(pc.binary_length(first).to_numpy() > 1, first.dictionary_encode().indices.to_numpy(), -1)
+
+
 def read_mitab(stream: IO[bytes], name: str, layout: Layout, matrix: bool) -> Records:
     """Read the rows."""
-    interactors, records = Numbering[Interactor](), Numbering[str]()
+    interactors, records = Numbering[Interactor](), _RecordIdentifiers()
     choices: list[list[Assay]] = []
 
     def interactor(*cells: str) -> int:
@@ -142,44 +164,29 @@ def read_mitab(stream: IO[bytes], name: str, layout: Layout, matrix: bool) -> Re
         choices.append(curated_assays(references, *_vocabulary(*cells)))
         return len(choices) - 1
 
-    molecules, assays = Memo(interactor), Memo(assay)
-    complexes = Memo(lambda cell: -1 if cell in ("", "-") else records[cell.partition("|")[0]])
-    found, expansions, groups = [make_pairs(0)], [np.zeros(0, np.int8)], [np.zeros(0, np.int32)]
-    for block in blocks(stream, name, layout, _GROUPS):
-        size = len(block["A"])
-        found.append(
-            make_pairs(
-                size,
-                a=molecules.numbers(block["A"]),
-                b=molecules.numbers(block["B"]),
-                assay=assays.numbers(block["assay"]),
-                a_is_bait=block["role A"].contain(_BAIT),
-                b_is_bait=block["role B"].contain(_BAIT),
-                negative=block["negative"].contain(r"^\W*(true|1|yes)\W*$"),
-                score=block["score"].number_after(_AUTHORS_SCORE),
-            )
-        )
-        expansion = np.full(size, _SPOKE * ("expansion" not in layout.columns), dtype=np.int8)
-        for code, pattern in _EXPANSIONS.items():
-            expansion[block["expansion"].contain(pattern)] = code
-        # Rows that are already expanded as asked need not be traced back to their complex.
-        expansion[expansion == (_MATRIX if matrix else _SPOKE)] = 0
-        expansions.append(expansion)
-        groups.append(complexes.numbers(block["record"]) if expansion.any() else np.full(size, -1, np.int32))
-    pairs = np.concatenate(found)
-    pairs["row"] = np.arange(len(pairs))
+    molecules, baits = each(interactor), matching(_BAIT)
+    groups = {
+        **{side.lower(): ([f"{part} {side}" for part in _INTERACTOR], molecules) for side in "AB"},
+        **{f"{side.lower()}_is_bait": ([f"role {side}"], baits) for side in "AB"},
+        "assay": (["publication", "method", "type", "database"], each(assay)),
+        "negative": (["negative"], matching(r"^\W*(true|1|yes)\W*$")),
+        "score": (["score"], number_after(_AUTHORS_SCORE)),
+        "expansion": (["expansion"], each(_expansion)),
+        "record": (["record"], records),
+    }
+    columns = read_columns(stream, name, layout, groups)
+    expansion, record = columns.pop("expansion"), columns.pop("record")
+    if "expansion" not in layout.columns:
+        expansion[:] = _SPOKE
+    expansion[expansion == (_MATRIX if matrix else _SPOKE)] = 0  # these are already as asked
+    pairs = make_pairs(len(record), **columns)
     fates = unpaired(len(pairs))
-    fates[(pairs["a"] < 0) != (pairs["b"] < 0)] = Fate.SELF
-    complete = (pairs["a"] >= 0) & (pairs["b"] >= 0)
-    expansion, group = np.concatenate(expansions)[complete], np.concatenate(groups)[complete]
-    pairs = _expand_again(
-        pairs if complete.all() else pairs[complete],
-        expansion,
-        group,
-        list(interactors),
-        fates,
-        Expansion(name, matrix),
-    )
+    fates[(columns["a"] < 0) != (columns["b"] < 0)] = Fate.SELF
+    if not (complete := (columns["a"] >= 0) & (columns["b"] >= 0)).all():
+        pairs, expansion, record = pairs[complete], expansion[complete], record[complete]
+    if expansion.any():
+        group = records.groups()[record]
+        pairs = _expand_again(pairs, expansion, group, list(interactors), fates, Expansion(name, matrix))
     pairs, described = spread(pairs, choices)
     return Records(name, layout.format, list(interactors), described, pairs, fates)
 
@@ -200,13 +207,20 @@ def _expand_again(
     whole = np.where(is_complex[pairs["a"]], pairs["a"], pairs["b"])
     bipartite = expansion == _BIPARTITE
     group = np.where(bipartite, whole, group)
-    chosen = np.flatnonzero((expansion > 0) & (group >= 0))
+    several = np.bincount(np.where(bipartite, 0, group + 1))[np.where(bipartite, 0, group + 1)] > 1
+    chosen = np.flatnonzero(bipartite | ((expansion > 0) & (group >= 0) & several))
     if not len(chosen):
         return pairs
     order, starts = sorted_groups([column[chosen] for column in (expansion, group, pairs["assay"], pairs["negative"])])
     rebuilt = [np.delete(pairs, chosen)]
     for positions in np.split(chosen[order], starts[1:]):
         rows = pairs[positions]
+        ends = [{a, b} for a, b in zip(rows["a"].tolist(), rows["b"].tolist(), strict=True)]
+        if expansion[positions[0]] == _SPOKE and not (
+            set.intersection(*ends) or rows["a_is_bait"].any() or rows["b_is_bait"].any()
+        ):
+            rebuilt.append(rows)  # one identifier, but no hub: not a complex
+            continue
         members: dict[int, tuple[int, bool]] = {}
         for row, a, b, _, a_is_bait, b_is_bait, *_ in rows.tolist():
             for member, is_bait in ((a, a_is_bait), (b, b_is_bait)):
@@ -215,7 +229,7 @@ def _expand_again(
                 ):
                     members[member] = row, is_bait
         nodes = sorted(members, key=lambda member: (interactors[member].symbol, interactors[member].primary))
-        stated = {frozenset(pair): n for n, pair in enumerate(zip(rows["a"].tolist(), rows["b"].tolist(), strict=True))}
+        stated = {frozenset(pair): number for number, pair in enumerate(ends)}
         fates[rows["row"]] = Fate.NOT_SPOKE if expansion[positions[0]] == _MATRIX else Fate.MERGED
         new = []
         for first, second in expand([members[node][1] for node in nodes]):

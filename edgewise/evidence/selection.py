@@ -7,7 +7,7 @@ import numpy as np
 
 from edgewise.errors import InputError
 from edgewise.evidence.account import Fate, largest, warn
-from edgewise.evidence.ontology import ASSOCIATION, GENETIC, GENETIC_METHOD, TERM, Ontology, type_term
+from edgewise.evidence.ontology import ASSOCIATION, GENETIC, GENETIC_METHOD, TERM, Ontology, method_term, type_term
 from edgewise.evidence.records import Assay
 from edgewise.tables import key
 
@@ -21,8 +21,8 @@ class Types:
 
     def __init__(self, choice: str | Sequence[str] | None, ontology: Ontology) -> None:
         self.ontology, self.by_default = ontology, not choice
-        words = choice.split(",") if isinstance(choice, str) else choice
-        self.terms = {type_term(word.strip()) for word in words or ["physical"]}
+        words = choice if isinstance(choice, str) else ",".join(choice or ())
+        self.terms = {type_term(word.strip()) for word in (words or "physical").split(",")}
         for term in self.terms:
             if TERM.fullmatch(term) and "MI:0190" not in ontology.ancestors(term):
                 raise InputError(f"{term} is not an interaction type in the ontology. A newer one can be passed in.")
@@ -36,8 +36,10 @@ class Types:
         if assay.type in self.ontology:
             above = self.ontology.ancestors(assay.type)
             return "genetic" if above & _GENETIC else "physical" if ASSOCIATION in above else ""
-        family = self.ontology.family_term(assay.method)
-        return "genetic" if family == GENETIC_METHOD else "physical" if family else ""
+        method = method_term(assay.method)
+        if method not in self.ontology:
+            return ""
+        return "genetic" if GENETIC_METHOD in self.ontology.ancestors(method) else "physical"
 
     def fate(self, assay: Assay) -> Fate:
         """Whether the assay's rows are kept."""

@@ -1,21 +1,22 @@
-"""Streams the databases' tab-separated downloads, which have no quoting and may be larger than memory."""
+"""Streams the databases' tab-separated downloads, which have no CSV quoting and may be larger than memory."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import batched
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from edgewise.errors import InputError
 
-MAX_LINE_BYTES = 2**20
-READ_BYTES = 2**24
-_READS_IN_BLOCK = 8
+MAX_LINE_BYTES = 2**22
+_BLOCK_CELLS, _SLOTS = 2**19, 2**19
+_QUOTED = re.compile(rb'(?<![^\t|:(])"(?:[^"\\]|\\.)*"(?![^\t|:()\r\n])')
+
+type Parser = Callable[[pa.Array], np.ndarray]
+"""Gives a value for each of some byte strings."""
 
 
 @dataclass(frozen=True)
@@ -28,101 +29,122 @@ class Layout:
     columns: Mapping[str, int]
 
 
-class Cells:
-    """Some columns of a block of rows, joined by tabs. Rows repeat them often, so only distinct values are examined."""
+def each(parse: Callable[..., int]) -> Parser:
+    """A parser that calls a function with the cells as text."""
 
-    def __init__(self, table: pa.Table, positions: Sequence[int | None]) -> None:
-        absent = pa.repeat(pa.scalar(b""), table.num_rows) if None in positions else None
-        columns = [absent if position is None else table[str(position)] for position in positions]
-        joined = pc.binary_join_element_wise(*columns, b"\t") if columns[1:] else columns[0]
-        encoded = pa.chunked_array([joined]) if isinstance(joined, pa.Array) else joined
-        encoded = encoded.dictionary_encode().combine_chunks()
-        self.distinct, self.codes = encoded.dictionary, encoded.indices.to_numpy()
+    def parser(rows: pa.Array) -> np.ndarray:
+        cells = (row.decode(errors="replace").split("\t") for row in rows.to_numpy(zero_copy_only=False))
+        return np.array([parse(*map(str.strip, row)) for row in cells], dtype=np.int32)
 
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    def contain(self, pattern: str) -> np.ndarray:
-        """Whether each row matches a regular expression, in any letter case."""
-        found = pc.match_substring_regex(self.distinct, pattern, ignore_case=True)
-        return found.to_numpy(zero_copy_only=False)[self.codes]
-
-    def number_after(self, before: str) -> np.ndarray:
-        """The number that follows a regular expression in each row, or NaN."""
-        pattern = rf'(?i){before}(?P<number>[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)"?\s*(?:$|[|(])'
-        found = pc.struct_field(pc.extract_regex(self.distinct, pattern), "number")
-        return found.cast(pa.string()).cast(pa.float64()).to_numpy(zero_copy_only=False)[self.codes]
+    return parser
 
 
-class Memo(dict[bytes, int]):
-    """Turns cells into a number, parsing each distinct combination of them once."""
-
-    def __init__(self, parse: Callable[..., int]) -> None:
-        self.parse = parse
-
-    def __missing__(self, cells: bytes) -> int:
-        self[cells] = number = self.parse(*map(str.strip, cells.decode(errors="replace").split("\t")))
-        return number
-
-    def numbers(self, cells: Cells) -> np.ndarray:
-        """The number for each row."""
-        distinct = cells.distinct.to_numpy(zero_copy_only=False)
-        return np.fromiter(map(self.__getitem__, distinct), np.int32, len(distinct))[cells.codes]
+def matching(pattern: str) -> Parser:
+    """A parser that tells whether a cell matches a regular expression, in any letter case."""
+    return lambda cells: pc.match_substring_regex(cells, pattern, ignore_case=True).to_numpy(zero_copy_only=False)
 
 
-def blocks(
-    stream: IO[bytes], name: str, layout: Layout, groups: Mapping[str, Sequence[str]]
-) -> Iterator[dict[str, Cells]]:
-    """Each group of columns, block by block. A thread splits the next block while the caller works on this one."""
-    positions = {group: [layout.columns.get(column) for column in columns] for group, columns in groups.items()}
-    wanted = sorted({0, 1, *(number for numbers in positions.values() for number in numbers if number is not None)})
-    tables = map(pa.concat_tables, batched(_tables(stream, name, layout, list(map(str, wanted))), _READS_IN_BLOCK))
-    found = ({group: Cells(table, numbers) for group, numbers in positions.items()} for table in tables)
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, found, None)
-        while (block := coming.result()) is not None:
-            coming = thread.submit(next, found, None)
-            yield block
+def number_after(before: str) -> Parser:
+    """A parser for the number that follows a regular expression, or NaN."""
+    pattern = rf'(?i){before}(?P<number>[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)"?\s*(?:$|[|(])'
+
+    def parser(cells: pa.Array) -> np.ndarray:
+        found = pc.struct_field(pc.extract_regex(cells, pattern), "number")
+        return found.cast(pa.string()).cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+    return parser
 
 
-def _tables(stream: IO[bytes], name: str, layout: Layout, wanted: list[str]) -> Iterator[pa.Table]:
-    """The rows, without empty lines, comments and repeated headers. A column that the file lacks is empty."""
-    line, rest, skip = 0, b"", layout.skip
-    uneven: list[Any] = []
+class _Cache:
+    """The cells that one parser has met. It forgets them when it is full, and they are then parsed again."""
 
-    def note(row: Any) -> str:
-        uneven.append(row)
-        return "skip" if not row.text.strip() or row.text.startswith(("#", "\ufeff#")) else "error"
+    def __init__(self, parser: Parser) -> None:
+        self.parser, self.values = parser, [parser(pa.array([], pa.binary()))]
+        self.table = np.zeros((2**8, 2), dtype=np.uint64)
+        self.known = self.forgotten = 0
 
-    options = (
-        pyarrow.csv.ReadOptions(
-            column_names=list(map(str, range(layout.width))), use_threads=False, block_size=MAX_LINE_BYTES
-        ),
-        pyarrow.csv.ParseOptions(delimiter="\t", quote_char=False, ignore_empty_lines=False, invalid_row_handler=note),
-        pyarrow.csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.binary())),
-    )
-    while data := rest + (more := stream.read(READ_BYTES)):
-        end = data.rfind(b"\n") + 1 if more else len(data)
-        rest, start = data[end:], 0
-        too_long = InputError(f"{name} has a line longer than the limit of 1 MB, after line {line}.")
-        if len(rest) > MAX_LINE_BYTES:
-            raise too_long
-        while skip and start < end:
-            start, skip, line = data.find(b"\n", start) + 1 or end, skip - 1, line + 1
-        if start == end:
-            continue
-        uneven.clear()
-        try:
-            table = pyarrow.csv.read_csv(pa.py_buffer(data)[start:end], *options)
-        except pa.ArrowInvalid as error:
-            if "straddl" in str(error) or not uneven:
-                raise too_long from error
-            raise InputError(
-                f"{name}, line {line + uneven[-1].number}: expected {layout.width} columns, but found "
-                f"{uneven[-1].actual_columns}." + " Is the file cut short?" * (not more)
-            ) from None
-        line += table.num_rows + len(uneven)
-        blank = pc.and_(pc.equal(table["0"], b""), pc.equal(table["1"], b""))
-        unwanted = pc.or_(blank, pc.starts_with(table["0"], "#"))
-        if (table := table.filter(pc.invert(unwanted)) if pc.any(unwanted).as_py() else table).num_rows:
-            yield table
+    def make_room(self, rows: int) -> None:
+        if self.known - self.forgotten + rows > 0.75 * len(self.table):
+            self.table = np.zeros((_SLOTS if rows > 2**7 or self.known else 2**8, 2), dtype=np.uint64)
+            self.forgotten = self.known
+
+
+def read_columns(
+    stream: Any, name: str, layout: Layout, groups: Mapping[str, tuple[Sequence[str], Parser]]
+) -> dict[str, np.ndarray]:
+    """For each group of columns, what its parser makes of every row. A column that the file lacks is empty."""
+    from edgewise.evidence.scanning import number_cells  # other formats are read without Numba's start-up
+
+    caches = {parser: _Cache(parser) for _, parser in groups.values()}
+    columns = {group: np.array([layout.columns.get(one, -1) for one in names]) for group, (names, _) in groups.items()}
+    found = {group: [np.zeros(0, dtype=np.int32)] for group in groups}
+    text, offsets = np.empty(3 * MAX_LINE_BYTES, dtype=np.uint8), np.zeros(_BLOCK_CELLS, dtype=np.int32)
+    for data, bounds, hashes in _blocks(stream, name, layout):
+        for group, (_, parser) in groups.items():
+            cache, numbers = caches[parser], np.empty(len(bounds), dtype=np.int32)
+            cache.make_room(len(numbers))
+            new = number_cells(data, bounds, hashes, columns[group], cache.table, cache.known, numbers, text, offsets)
+            if new:
+                buffers = [None, pa.py_buffer(offsets[: new + 1].copy()), pa.py_buffer(text[: offsets[new]].copy())]
+                cache.values.append(parser(pa.Array.from_buffers(pa.binary(), new, buffers)))
+                cache.known += new
+            found[group].append(numbers)
+    return {
+        group: np.concatenate(caches[parser].values)[np.concatenate(found.pop(group))]
+        for group, (_, parser) in groups.items()
+    }
+
+
+def _blocks(stream: Any, name: str, layout: Layout) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Bytes, with the bounds and hashes of their rows' cells. The next block overwrites them."""
+    from edgewise.evidence.scanning import split_rows
+
+    data = np.empty(MAX_LINE_BYTES + 16, dtype=np.uint8)
+    words = np.ndarray(len(data) - 7, dtype="<u8", buffer=data, strides=1)
+    most = max(1, _BLOCK_CELLS // layout.width)
+    bounds, hashes = np.empty((most, layout.width + 1), np.int32), np.empty((most, layout.width), np.uint64)
+    line = size = 0
+    more = True
+    while more:
+        if size == MAX_LINE_BYTES:
+            raise InputError(f"{name}, line {line + 1}: this is longer than the limit for a line, 4 MB.")
+        more = stream.readinto(data[size:MAX_LINE_BYTES].data)
+        if not more:
+            data[size] = ord("\n")
+        size += more or 1
+        position, end = 0, _after_last_line(data[:size])
+        while line < layout.skip and position < end:
+            position, line = _after_line(data, position), line + 1
+        while position < end:
+            position, rows, lines, cells = split_rows(data, words, position, end, bounds, hashes)
+            line += lines
+            yield data, bounds[:rows], hashes[:rows]
+            if cells and not (
+                cells > layout.width and _blank_quoted_tabs(data[position : _after_line(data, position)])
+            ):
+                hint = "" if more else " Is the file cut short?"
+                raise InputError(f"{name}, line {line + 1}: expected {layout.width} columns, but found {cells}.{hint}")
+        data[: size - end] = data[end:size]
+        size -= end
+
+
+def _after_line(data: np.ndarray, position: int) -> int:
+    """Where the next line starts, given that there is one."""
+    while (found := data[position : position + 2**12].tobytes().find(b"\n")) < 0:
+        position += 2**12
+    return position + found + 1
+
+
+def _after_last_line(data: np.ndarray) -> int:
+    for start in (max(0, len(data) - 2**16), 0):
+        if (found := data[start:].tobytes().rfind(b"\n")) >= 0:
+            return start + found + 1
+    return 0
+
+
+def _blank_quoted_tabs(line: np.ndarray) -> bool:
+    """Turn the tabs that MITAB allows within quotes into spaces. Returns whether there were any."""
+    before = line.tobytes()
+    after = _QUOTED.sub(lambda found: found[0].replace(b"\t", b" "), before)
+    line[:] = np.frombuffer(after, dtype=np.uint8)
+    return after != before

@@ -31,6 +31,8 @@ def elements(stream: IO[bytes], name: str, tags: Sequence[str]) -> Iterator[Any]
         while block := stream.read(2**16):
             parser.feed(block)
             held += len(block)
+            for fault in parser.feed_error_log.filter_from_fatals():  # lxml does not raise for an unknown entity
+                raise InputError(f"{name}, line {fault.line}: malformed XML: {fault.message}.")
             for _, element in parser.read_events():
                 if not checked:
                     _refuse_entities(element, name)
@@ -41,10 +43,10 @@ def elements(stream: IO[bytes], name: str, tags: Sequence[str]) -> Iterator[Any]
         _refuse_entities(parser.close(), name)
         yield from (element for _, element in parser.read_events())
     except etree.XMLSyntaxError as error:
-        raise InputError(f"{name}, line {error.lineno}: malformed XML. {error.msg}.") from error
+        raise InputError(f"{name}, line {error.lineno}: malformed XML: {error.msg}.") from error
 
 
 def _refuse_entities(element: Any, name: str) -> None:
-    declarations = element.getroottree().docinfo.internalDTD
-    if declarations is not None and declarations.entities():
-        raise InputError(f"{name} declares XML entities, which are never expanded. Interaction files need none.")
+    declared = element.getroottree().docinfo
+    if declared.system_url or (declared.internalDTD is not None and declared.internalDTD.entities()):
+        raise InputError(f"{name} declares XML entities or an external DTD, which are never read. Remove its DOCTYPE.")
