@@ -113,13 +113,14 @@ def as_estimate(result: "Fit | Estimate") -> Estimate:
     evidence = result.evidence
 
     def in_order(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        keys = pair_keys(*(evidence.nodes.get_indexer(table[end]) for end in "ab"), len(evidence.nodes))
+        a, b = (evidence.nodes.get_indexer(table[end]) for end in "ab")
+        keys = pair_keys(a, b, len(evidence.nodes))
         order = np.argsort(keys)
         return keys[order], table["probability"].to_numpy(float)[order]
 
     score, predicted = in_order(result.edges)[1], in_order(result.predicted)
     others = support_of(evidence).all_pairs - len(score) - len(predicted[0])
     unreported = max(result.unreported_edges - predicted[1].sum(), 0) / max(others, 1)
-    posterior = result.trace["posterior"]
+    posterior = result.trace["posterior"].to_dataset()
     alpha, beta = (posterior[f"false_{kind}_rate"].mean(("chain", "draw")).values for kind in ("positive", "negative"))
     return Estimate(evidence, score, unreported, True, alpha, beta, *predicted, bool(result.verdict.converged))

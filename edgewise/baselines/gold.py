@@ -112,5 +112,5 @@ def lycett(evidence: Evidence, gold: Reference | Sequence[Reference]) -> Estimat
         silence = np.log(counts.edges / counts.non_edges) + silent.sum()
         log_odds = silence + support.total(useful * np.log(sensitivity / alpha) - silent)
         estimates.append((expit(log_odds), expit(silence), *counts.rates))
-    score, unreported, *rates = (sum(values) / len(values) for values in zip(*estimates, strict=True))
-    return Estimate(evidence, score, float(unreported), True, *rates)
+    score, unreported, alpha, beta = (np.mean(values, axis=0) for values in zip(*estimates, strict=True))
+    return Estimate(evidence, score, float(unreported), True, alpha, beta)

@@ -21,7 +21,7 @@ def with_baselines(
 ) -> dict[str, Estimate]:
     """The fit, by the name "fit", and each baseline that can be run on its evidence.
 
-    Lee and Lycett need `gold` standards. Lee gets the first, and the dependence factor that does best against it.
+    Lee and Lycett need `gold` standards. Lee gets the first, with a dependence factor of 1.
     MIscore needs detection methods or interaction types. The seed of the paper's model is by default the fit's.
     """
     evidence = fit.evidence
@@ -34,8 +34,7 @@ def with_baselines(
     if (evidence.records[["method", "type"]] != "").any(axis=None):
         estimates["miscore"] = baselines.miscore(evidence)
     if gold:
-        dependence = baselines.tune_lee([(evidence, gold[0], gold[0])])["dependence"]
-        estimates["lee"] = baselines.lee(evidence, gold[0], dependence=dependence)
+        estimates["lee"] = baselines.lee(evidence, gold[0])
         estimates["lycett"] = baselines.lycett(evidence, gold)
     return estimates
 

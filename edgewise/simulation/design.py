@@ -14,6 +14,7 @@ import networkx as nx
 from edgewise.errors import InputError
 
 GRAPHS = ("preferential", "complexes")
+MAX_EDGES = 5_000_000
 
 type Each[Value] = Value | Sequence[Value]
 
@@ -77,6 +78,8 @@ class Design:
                 object.__setattr__(self, setting.name, _checked(setting, value))
         if not self.experiments + self.small_experiments:
             raise InputError("A simulation needs at least one experiment.")
+        if self.nodes * self.edges_per_node > MAX_EDGES:
+            raise InputError(f"nodes times edges_per_node may be at most {MAX_EDGES:,}.")
         if self.graph == "preferential" and not self.edges_per_node:
             raise InputError("edges_per_node must be at least 1 for a graph grown by preferential attachment.")
         if any(screen.shared_errors and not screen.family for screen in self.screens):
@@ -118,7 +121,7 @@ class Screen:
 
 
 def _checked(setting: Field[Any], value: Any) -> Any:
-    kind = type(setting.default)
+    kind: Any = type(setting.default)
     accepted, words = {int: (Integral, "a whole number"), float: (Real, "a number")}.get(kind, (kind, kind.__name__))
     if not isinstance(value, accepted):
         raise InputError(f"{setting.name} must be {words}, not {value!r}.")

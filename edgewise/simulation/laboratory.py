@@ -7,12 +7,10 @@ from statistics import fmean
 import numpy as np
 
 from edgewise.baselines.estimate import distinct, starts_run
-from edgewise.errors import InputError
 from edgewise.model.pairs import find, pair_keys
 from edgewise.simulation.design import Design, Screen
 from edgewise.simulation.graphs import TrueGraph
 
-MAX_REPORTS = 50_000_000
 _REDRAWS = 20
 
 type Tests = tuple[np.ndarray, np.ndarray]
@@ -85,7 +83,6 @@ class Laboratory:
         self.size = len(graph.nodes)
         self.families: dict[str, Family] = {}
         self._everything = np.ones(self.size, dtype=bool)
-        self._reports = 0.0
 
         # The paper's bias: each pair has its own error rate, Beta with the expected counts plus one as parameters.
         screens, edges = design.screens or (design.of_experiment(0),), len(graph.keys)
@@ -112,9 +109,6 @@ class Laboratory:
         expected = len(edges) * _false_per_edge(screen) * working
         if biased and expected:
             expected += len(edges) / len(self.graph.keys)  # the "plus one"
-        self._reports += expected + len(edges) * (1 - screen.false_negative_rate)
-        if self._reports > MAX_REPORTS:
-            raise InputError(f"This design would give more than the limit of {MAX_REPORTS:,} reports.")
         tests = [(first[found], second[found])]
         if screen.shared_errors:
             tests.append(self._artefacts(screen, space, expected * screen.shared_errors))
@@ -150,12 +144,12 @@ class Laboratory:
         if screen.family not in self.families:
             stickiness = self.rng.standard_normal((2, self.size))
             share = max(
-                member.shared_errors * _false_per_edge(member) / (1 - member.false_negative_rate)
+                member.shared_errors * member.false_discovery_rate / (1 - member.false_discovery_rate)
                 for member in (*self.design.screens, screen)
                 if member.family == screen.family
             )
             weights = np.exp(screen.sticky * stickiness * np.sqrt(0.5))
-            count = min(int(np.ceil(share * len(self.graph.keys))), MAX_REPORTS)
+            count = int(np.ceil(share * len(self.graph.keys)))
             a, b = (self._draw(np.arange(self.size), np.cumsum(weight), count) for weight in weights)
             keys = distinct(pair_keys(a, b, self.size)[a != b])
             keys = keys[~self.graph.has(keys)]
@@ -201,7 +195,7 @@ class Laboratory:
             if biased:
                 self._repeat_earlier(first, second, space)
             chosen = np.hstack([chosen, (first, second)])
-            keys = pair_keys(*chosen, self.size)
+            keys = pair_keys(chosen[0], chosen[1], self.size)
             new = np.sort(np.unique(keys, return_index=True)[1])
             new = new[
                 ~self.graph.has(keys[new]) & (chosen[0, new] != chosen[1, new]) & space.detectable[chosen[1, new]]
@@ -229,7 +223,7 @@ class Laboratory:
         self._urn_size = size
 
     def _outcome(self, screen: Screen, space: Space, tests: np.ndarray, tested_edges: int) -> Outcome:
-        directed = np.sort(2 * pair_keys(*tests, self.size) + (tests[0] > tests[1]))
+        directed = np.sort(2 * pair_keys(tests[0], tests[1], self.size) + (tests[0] > tests[1]))
         starts = starts_run(directed // 2)
         keys = directed[starts] // 2
         roles = np.zeros((2, len(keys)), dtype=bool)

@@ -12,7 +12,7 @@ from edgewise.evidence import Evidence
 from edgewise.simulation.simulator import Simulation
 
 # With the paper's 500 edges, successive draws are nearly independent and their mean is soon exact enough.
-DRAWS, TUNE = 100, 20
+DRAWS, TUNE = 200, 20
 
 
 class Tuning(NamedTuple):

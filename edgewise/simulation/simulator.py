@@ -21,6 +21,8 @@ from edgewise.simulation.graphs import TrueGraph, true_graph
 from edgewise.simulation.laboratory import Laboratory, Outcome
 from edgewise.tables import write_table
 
+MAX_REPORTS, MAX_CELLS = 50_000_000, 2_000_000_000
+
 type Seed = int | np.random.SeedSequence | np.random.Generator | None
 
 
@@ -124,17 +126,16 @@ def simulate(design: Design | None = None, *, random_seed: Seed = None, **settin
     """
     design = design or Design()
     design = replace(design, **settings) if settings else design
+    if isinstance(random_seed, int) and random_seed < 0:
+        raise InputError(f"random_seed must be at least 0, not {random_seed}.")
     random_seed = secrets.randbits(32) if random_seed is None else random_seed
     rng = np.random.default_rng(random_seed)
     truth = true_graph(design, rng)
-    laboratory = Laboratory(design, truth, rng)
 
     gold = Screen(design.gold_false_negative_rate, design.gold_false_discovery_rate)
     if design.gold_bias:
         first = design.of_experiment(0)
         gold = replace(gold, family=first.family, sticky=first.sticky, shared_errors=first.shared_errors)
-    standards = [laboratory.run(gold, biased=design.gold_bias).keys for _ in range(design.gold_standards)]
-
     screens = list(design.screens)
     for position in range(design.small_experiments):
         baits = min(rng.geometric(1 / design.small_baits) / len(truth.nodes), 1)
@@ -142,6 +143,10 @@ def simulate(design: Design | None = None, *, random_seed: Seed = None, **settin
         screens.append(
             Screen(design.small_false_negative_rate, design.small_false_discovery_rate, 1, baits, family=family)
         )
+    _check_size(truth, screens + [gold] * design.gold_standards)
+
+    laboratory = Laboratory(design, truth, rng)
+    standards = [laboratory.run(gold, biased=design.gold_bias).keys for _ in range(design.gold_standards)]
     outcomes = dict(enumerate(map(laboratory.run, screens)))
     outcomes = {position: outcome for position, outcome in outcomes.items() if len(outcome.keys)}
     if not outcomes:
@@ -150,6 +155,17 @@ def simulate(design: Design | None = None, *, random_seed: Seed = None, **settin
     gold_standards = [Reference(truth.nodes, keys) for keys in standards]
     seed = int(random_seed) if isinstance(random_seed, int | np.integer) else None
     return Simulation(design, evidence, gold_standards, truth, list(outcomes.values()), seed)
+
+
+def _check_size(truth: TrueGraph, screens: list[Screen]) -> None:
+    reports = len(truth.keys) * sum(
+        (2 * s.baits or s.coverage) * s.coverage * (1 - s.false_negative_rate) / (1 - s.false_discovery_rate)
+        for s in screens
+    )
+    if reports > MAX_REPORTS:
+        raise InputError(f"This design would give about {reports:,.0f} reports. The limit is {MAX_REPORTS:,}.")
+    if len(screens) * len(truth.nodes) > MAX_CELLS:
+        raise InputError(f"Nodes times experiments may be at most {MAX_CELLS:,}.")
 
 
 def _evidence(design: Design, nodes: pd.Index, outcomes: dict[int, Outcome]) -> Evidence:

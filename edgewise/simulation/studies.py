@@ -120,8 +120,8 @@ def study(
     grid = _grid(design, vary, replicates)
     methods = _methods(methods, grid)
     sampling = {name: value for name, value in (("draws", draws), ("tune", tune)) if value is not None}
-    if sampling.get("draws", 1) < 1 or sampling.get("tune", 0) < 0:
-        raise InputError("draws must be at least 1, and tune at least 0.")
+    if sampling.get("draws", 1) < 1 or min(tune or 0, random_seed or 0) < 0:
+        raise InputError("draws must be at least 1, and tune and random_seed at least 0.")
     if output is not None:
         check_folder(output, "study")
     records = [setting.record() for setting in grid]
@@ -207,7 +207,7 @@ def _tune_lee(grid: list[Design], seed: int) -> list[dict[str, float]]:
     curves: dict[Design, list[Design]] = {}
     for setting in grid:
         curves.setdefault(replace(setting, experiments=1), []).append(setting)
-    tuned = {}
+    tuned: dict[Design, dict[str, float]] = {}
     for curve in curves.values():
         pilots = range(min(20, *map(_batch_size, curve)))
         simulations = (simulate(setting, random_seed=_stream(seed, n, _PILOT)) for setting in curve for n in pilots)
