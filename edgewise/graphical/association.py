@@ -1,0 +1,137 @@
+"""Undirected networks with control of the false discovery rate: relevance networks and graphical Gaussian models."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from edgewise.errors import InputError
+from edgewise.graphical.dataset import Dataset, encode
+from edgewise.graphical.independence import Tester, describe, p_values
+from edgewise.tables import listing
+
+MIN_ROWS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Shrinkage:
+    """Schäfer and Strimmer's (2005) estimates.
+
+    Attributes
+    ----------
+    intensity
+        lambda, the weight of the identity matrix in `correlations`.
+    variance_intensity
+        The weight of the median variance in `variances` (Opgen-Rhein and Strimmer 2007).
+    """
+
+    intensity: float
+    variance_intensity: float
+    variances: pd.Series
+    correlations: pd.DataFrame
+    partial_correlations: pd.DataFrame
+
+
+def shrink(data: pd.DataFrame) -> Shrinkage:
+    """Variances, correlations and partial correlations that stay usable with far fewer rows than columns.
+
+    >>> rng = np.random.default_rng(1)
+    >>> estimate = shrink(pd.DataFrame(rng.normal(size=(10, 1)) + rng.normal(size=(10, 30))))
+    >>> 0 < estimate.intensity < 1, estimate.partial_correlations.shape
+    (True, (30, 30))
+    """
+    dataset = encode(data, "continuous")
+    centred, variances = _centred(dataset)
+    rows = dataset.rows
+    spread = rows**2 / (rows - 1) ** 3 * np.var(centred**2, axis=1).sum()
+    distance = np.sum((variances - np.median(variances)) ** 2)
+    variance_intensity = float(min(1, spread / distance)) if distance else 1.0
+    variances += variance_intensity * (np.median(variances) - variances)
+    correlations, intensity = _correlations(centred)
+    shrunk = _blend(correlations, intensity)
+    names = pd.Index(dataset.names, tupleize_cols=False)
+    matrices = (pd.DataFrame(matrix, names, names) for matrix in (shrunk, _partial(shrunk)))
+    return Shrinkage(intensity, variance_intensity, pd.Series(variances, names), *matrices)
+
+
+def relevance_edges(tester: Tester, marginal: np.ndarray, allowed: np.ndarray, alpha: float) -> pd.DataFrame:
+    """The pairs whose marginal dependence survives Benjamini and Hochberg's procedure."""
+    a, b = np.nonzero(np.triu(allowed & (marginal <= 0), 1))
+    q_values = _q_values(p_values(marginal[a, b]))
+    kept = q_values <= alpha
+    results = describe(tester.run(a[kept], b[kept]))
+    del results["status"]
+    return pd.DataFrame({"a": a[kept], "b": b[kept], **results, "q_value": q_values[kept]})
+
+
+def gaussian_model_edges(dataset: Dataset, allowed: np.ndarray, alpha: float) -> tuple[pd.DataFrame, float]:
+    """The pairs with a partial correlation, given all other variables, and the shrinkage intensity.
+
+    With rows to spare, the sample's partial correlations have an exact test. Otherwise the shrunken ones are compared
+    with the null distribution of a correlation, whose degrees of freedom are fitted to the bulk of the pairs.
+    """
+    varying = np.flatnonzero(~dataset.constant)
+    correlations, intensity = _correlations(_centred(dataset)[0][varying])
+    size = len(varying)
+    i, j = np.nonzero(np.triu(allowed[np.ix_(varying, varying)], 1))
+    partial = _partial(_blend(correlations, max(intensity, 1e-9)))[i, j]
+    degrees = float(dataset.rows - size)
+    if degrees >= max(MIN_ROWS, size / 2):
+        tested = _partial(_blend(correlations, 1e-9))[i, j]
+    else:
+        # Shrinkage leaves each variable's partial correlations on a scale of their own.
+        matrix = np.abs(_partial(_blend(correlations, np.clip(intensity, 1e-9, 1 - 1e-6))))
+        np.fill_diagonal(matrix, np.nan)
+        scales = np.nanmedian(matrix, axis=1)
+        typical = np.median(scales)
+        tested = np.minimum(matrix[i, j] * typical / np.maximum(scales[i] * scales[j] / typical, typical), 1)
+        degrees = special.btdtrib(0.5, 0.5, np.median(tested) ** 2) * 2 if tested.size else 1.0
+    p_value = special.betaincc(0.5, degrees / 2, np.minimum(tested**2, 1))
+    q_values = _q_values(p_value)
+    columns = {"partial_correlation": partial, "p_value": p_value, "q_value": q_values}
+    return pd.DataFrame({"a": varying[i], "b": varying[j], **columns})[q_values <= alpha], intensity
+
+
+def _q_values(p_value: np.ndarray) -> np.ndarray:
+    order = np.argsort(p_value)[::-1]
+    q_values = np.empty(len(order))
+    q_values[order] = np.minimum.accumulate(p_value[order] * len(order) / np.arange(len(order), 0, -1))
+    return q_values
+
+
+def _centred(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    if labelled := [dataset.names[v] for v in (dataset.levels if dataset.is_discrete else dataset.indicators)]:
+        raise InputError(f"A graphical Gaussian model needs columns of numbers, and {listing(labelled)} is discrete.")
+    if dataset.missing.any():
+        raise InputError("Shrinkage needs complete rows, and the data have missing values.")
+    if dataset.rows < MIN_ROWS:
+        raise InputError(f"{dataset.rows} rows are too few for shrinkage, which needs {MIN_ROWS}.")
+    centred = dataset.values - dataset.values.mean(axis=1, keepdims=True)
+    centred[dataset.constant] = 0
+    return centred, np.sum(centred**2, axis=1) / (dataset.rows - 1)
+
+
+def _correlations(centred: np.ndarray) -> tuple[np.ndarray, float]:
+    """The correlations r and the intensity: the sum of their estimated variances over the sum of their squares."""
+    rows = centred.shape[1]
+    lengths = np.linalg.norm(centred, axis=1, keepdims=True)
+    unit = centred / np.where(lengths > 0, lengths, 1)
+    correlations = unit @ unit.T
+    np.fill_diagonal(correlations, 0)
+    squares = np.sum(correlations**2)
+    fourth_moments = np.sum(np.sum(unit**2, axis=0) ** 2) - np.sum(unit**4)
+    variance = (rows * fourth_moments - squares) / (rows - 1)
+    return correlations, float(np.clip(variance / squares, 0, 1)) if squares else 1.0
+
+
+def _blend(correlations: np.ndarray, intensity: float) -> np.ndarray:
+    return (1 - intensity) * correlations + np.eye(len(correlations))
+
+
+def _partial(correlations: np.ndarray) -> np.ndarray:
+    precision = np.linalg.inv(correlations)
+    scales = 1 / np.sqrt(precision.diagonal())
+    partial = -precision * scales * scales[:, None]
+    np.fill_diagonal(partial, 1)
+    return partial

@@ -1,0 +1,126 @@
+"""Hill climbing and tabu search: add, drop or reverse the one arc that gains most."""
+
+import numpy as np
+
+from edgewise.graphical.compiled import Pointer, kernel
+from edgewise.graphical.scoring import TOLERANCE, Sample, Scorer, child_gains
+
+TABU_STEPS = 100  # the graphs remembered, and the steps taken without a new best
+
+
+def climb(scorer: Scorer, tabu_steps: int = 0) -> np.ndarray:
+    """The best graph met on the way from the empty one, as a matrix of arcs (child by parent)."""
+    size = len(scorer.log_prior)
+    arcs = np.zeros((size, size), dtype=bool)
+    gains = scorer.gains(arcs)
+    _climb(
+        scorer.score,
+        scorer.sample,
+        scorer.log_prior,
+        scorer.max_parents,
+        arcs,
+        gains,
+        gains.max(axis=1),
+        np.zeros((size, scorer.max_parents + 1), dtype=np.int64),
+        np.random.default_rng(0).integers(2**64, size=(2, size), dtype=np.uint64),
+        np.zeros(tabu_steps, dtype=np.uint64),
+        np.zeros((tabu_steps, 3), dtype=np.int64),
+        np.zeros((2, size), dtype=np.int64),
+    )
+    return arcs
+
+
+@kernel
+def _has_detour(families: np.ndarray, ancestor: int, child: int, room: np.ndarray) -> bool:
+    """Whether a directed path of two or more arcs leads from `ancestor` to `child`."""
+    visits, seen = room[0], room[1]
+    visits[0], size, i, found = child, 1, 0, False
+    while i < size and not found:
+        for j in range(1, families[visits[i], 0] + 1):
+            parent = families[visits[i], j]
+            if parent == ancestor:
+                found |= i > 0
+            elif not seen[parent]:
+                seen[parent], visits[size] = 1, parent
+                size += 1
+        i += 1
+    for i in range(size):
+        seen[visits[i]] = 0
+    return found
+
+
+@kernel
+def _is_tabu(recent: np.ndarray, name: int) -> bool:
+    found = False
+    for i in range(recent.size):
+        found |= recent[i] == name
+    return found
+
+
+@kernel
+def _climb(
+    score: Pointer,
+    sample: Sample,
+    log_prior: np.ndarray,
+    max_parents: int,
+    arcs: np.ndarray,
+    gains: np.ndarray,
+    ceilings: np.ndarray,
+    families: np.ndarray,
+    tokens: np.ndarray,
+    recent: np.ndarray,
+    since_best: np.ndarray,
+    room: np.ndarray,
+) -> None:
+    """`ceilings` bounds each child's gains, `families` lists its parents, and a graph is named by its arcs' tokens."""
+    size, name, steps, stale, behind = arcs.shape[0], np.uint64(1), 0, 0, 0.0
+    while True:
+        best, child, parent, reverse = -np.inf if stale < recent.size else behind, -1, -1, False
+        for head in range(size):
+            for tail in range(size if ceilings[head] > best + TOLERANCE else 0):
+                if (
+                    gains[head, tail] > best + TOLERANCE
+                    and not _is_tabu(recent, name ^ tokens[0, head] * tokens[1, tail])
+                    and (arcs[head, tail] or not (arcs[tail, head] or _has_detour(families, head, tail, room)))
+                ):
+                    best, child, parent = gains[head, tail], head, tail
+        for head in range(size):
+            for i in range(1, families[head, 0] + 1):
+                tail = families[head, i]
+                gain = gains[head, tail] + gains[tail, head]
+                if (
+                    gain > best + TOLERANCE
+                    and not _is_tabu(
+                        recent, name ^ tokens[0, head] * tokens[1, tail] ^ tokens[0, tail] * tokens[1, head]
+                    )
+                    and not _has_detour(families, tail, head, room)
+                ):
+                    best, child, parent, reverse = gain, head, tail, True
+        if child < 0:
+            break
+
+        if recent.size:
+            recent[steps % recent.size] = name
+        steps += 1
+        behind -= best
+        if behind < -TOLERANCE / 2:
+            stale, behind = 0, 0.0
+        else:
+            since_best[stale, 0], since_best[stale, 1], since_best[stale, 2] = child, parent, reverse
+            stale += 1
+        for _ in range(1 + reverse):
+            arcs[child, parent] = not arcs[child, parent]
+            name ^= tokens[0, child] * tokens[1, parent]
+            child_gains(score, sample, log_prior, max_parents, child, arcs, gains, room[0])
+            ceilings[child], families[child, 0] = -np.inf, 0
+            for other in range(size):
+                ceilings[child] = max(ceilings[child], gains[child, other])
+                if arcs[child, other]:
+                    families[child, 0] += 1
+                    families[child, families[child, 0]] = other
+            child, parent = parent, child
+
+    for i in range(stale):
+        child, parent = since_best[i, 0], since_best[i, 1]
+        arcs[child, parent] = not arcs[child, parent]
+        arcs[parent, child] ^= since_best[i, 2] == 1

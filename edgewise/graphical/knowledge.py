@@ -1,0 +1,172 @@
+"""What is known before the data are seen: required and forbidden arcs, tiers, a structure prior and interventions."""
+
+import warnings
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from edgewise.errors import InputError, InputWarning
+from edgewise.graphical.dataset import Dataset, as_names
+from edgewise.tables import find_column, listing
+
+SUREST = 1e-3  # a prior probability is kept this far from 0 and 1, so that enough data can overrule it
+
+type Arcs = Iterable[tuple[Hashable, Hashable]] | pd.DataFrame
+type Interventions = Mapping[Hashable, Any] | pd.Series | Sequence[Any] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    """Matrices are child by parent, over the dataset's variables.
+
+    Attributes
+    ----------
+    log_odds
+        The prior log odds of each arc against no edge.
+    intervened
+        For each variable that was ever set from outside, the rows in which it was.
+    """
+
+    required: np.ndarray
+    forbidden: np.ndarray
+    log_odds: np.ndarray
+    intervened: dict[int, np.ndarray]
+
+    def random_order(self, rng: np.random.Generator) -> np.ndarray:
+        """An order that respects the required arcs, and in which variables that may have fewer parents come first."""
+        size = len(self.required)
+        keys = (~self.forbidden).sum(axis=1) + rng.random(size)
+        graph = nx.DiGraph(np.argwhere(self.required.T).tolist())
+        graph.add_nodes_from(range(size))
+        return np.array(list(nx.lexicographical_topological_sort(graph, key=keys.__getitem__)))
+
+
+def gather_knowledge(
+    dataset: Dataset,
+    *,
+    required: Arcs = (),
+    forbidden: Arcs = (),
+    tiers: Sequence[Iterable[Hashable]] = (),
+    prior: pd.DataFrame | None = None,
+    edge_probability: float | None = None,
+    intervened: dict[int, np.ndarray] | None = None,
+) -> Knowledge:
+    size = len(dataset.names)
+    needed, banned = _arc_matrix(dataset, required, "required"), _arc_matrix(dataset, forbidden, "forbidden")
+    tier = np.full(size, np.nan)
+    for number, members in enumerate(tiers):
+        positions = dataset.positions(as_names(members), "in a tier")
+        if (repeated := positions[~np.isnan(tier[positions])]).size:
+            raise InputError(f"{listing([dataset.names[v] for v in repeated])} is in more than one tier.")
+        tier[positions] = number
+    banned |= tier[:, None] < tier
+    banned[dataset.constant] = banned[:, dataset.constant] = True
+    np.fill_diagonal(banned, True)
+    if needed.any():
+        _check_required(dataset, needed, banned)
+        banned |= needed.T
+
+    if edge_probability is not None and not 0 < edge_probability < 1:
+        raise InputError(f"edge_probability must lie between 0 and 1, not {edge_probability}.")
+    log_odds = np.full((size, size), 0.0 if edge_probability is None else _arc_log_odds(edge_probability))
+    if prior is not None:
+        a, b, probability = _read_prior(dataset, prior)
+        log_odds[a, b] = log_odds[b, a] = _arc_log_odds(np.clip(probability, SUREST, 1 - SUREST))
+    return Knowledge(needed, banned, log_odds, intervened or {})
+
+
+def sparse_edge_probability(variables: int) -> float:
+    """The prior under which a variable is expected to have two neighbours, and so one parent."""
+    return min(2 / 3, 2 / max(variables - 1, 1))
+
+
+def _arc_log_odds(probability: Any) -> Any:
+    """An edge's probability is shared equally between its two directions."""
+    return np.log(probability / 2 / (1 - probability))
+
+
+def _arc_matrix(dataset: Dataset, arcs: Arcs, role: str) -> np.ndarray:
+    pairs = arcs.iloc[:, :2].to_numpy().tolist() if isinstance(arcs, pd.DataFrame) else list(arcs)
+    if faulty := [pair for pair in pairs if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2]:
+        raise InputError(f"Each {role} arc must be a pair (parent, child), not {faulty[0]!r}.")
+    ends = dataset.positions((name for pair in pairs for name in pair), f"in a {role} arc")
+    matrix = np.zeros((len(dataset.names),) * 2, dtype=bool)
+    matrix[ends[1::2], ends[::2]] = True
+    return matrix
+
+
+def _check_required(dataset: Dataset, needed: np.ndarray, banned: np.ndarray) -> None:
+    graph = nx.DiGraph((dataset.names[parent], dataset.names[child]) for child, parent in np.argwhere(needed))
+    if not nx.is_directed_acyclic_graph(graph):
+        cycle = [str(parent) for parent, _ in nx.find_cycle(graph)]
+        raise InputError(f"The required arcs form a cycle: {' -> '.join([*cycle, cycle[0]])}.")
+    for child, parent in np.argwhere(needed & banned):
+        cause = (
+            "joins a constant column"
+            if dataset.constant[[child, parent]].any()
+            else "is forbidden, or against the tiers"
+        )
+        raise InputError(f"The required arc {dataset.names[parent]} -> {dataset.names[child]} {cause}.")
+
+
+def _read_prior(dataset: Dataset, prior: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The pairs of the prior that join two variables. A fit covers many other nodes, and those rows are passed over."""
+    wanted = ("a", "b", "probability")
+    columns = [find_column(list(getattr(prior, "columns", ())), [name], "The prior") for name in wanted]
+    if None in columns:
+        raise InputError(f"The prior must be a table with the columns {listing(wanted)}, such as a fit's edges.")
+    probability = pd.to_numeric(prior[columns[2]], errors="coerce").to_numpy(float, na_value=np.nan)
+    if (faulty := ~((probability >= 0) & (probability <= 1))).any():
+        a, b, value = prior[columns].to_numpy()[faulty.argmax()]
+        raise InputError(f"The prior gives {a} and {b} the probability {value}, which is not between 0 and 1.")
+    ends = np.array([[dataset.find(name) for name in prior[column]] for column in columns[:2]], dtype=float)
+    used = ~np.isnan(ends).any(axis=0)
+    if not used.any():
+        warnings.warn(
+            f"The prior has no effect: none of its pairs joins two variables. It names {listing(prior[columns[0]].unique(), 3)}, "
+            f"and the data name {listing(dataset.names, 3)}.",
+            InputWarning,
+            stacklevel=5,
+        )
+    a, b = np.sort(ends[:, used].astype(int), axis=0)
+    means = pd.Series(probability[used]).groupby(a * len(dataset.names) + b).transform("mean")
+    return a, b, means.to_numpy()
+
+
+def split_interventions(data: pd.DataFrame, interventions: Any) -> tuple[pd.DataFrame, dict[Hashable, np.ndarray]]:
+    """The variables, and for each one that was intervened on, the rows in which it was.
+
+    `interventions` maps variables to row masks, or is a column (or its name) that gives each row's targets: by name,
+    joined by "|", or by position among the other columns, counted from 1. Empty, "none" and 0 mean no intervention.
+    """
+    if interventions is None:
+        return data, {}
+    if isinstance(interventions, Mapping):
+        masks = {name: np.asarray(rows) for name, rows in interventions.items()}
+        for name, mask in masks.items():
+            if mask.shape != (len(data),) or not np.isin(mask, (0, 1)).all():
+                raise InputError(f"The interventions on {name!r} must be True or False for each of {len(data)} rows.")
+        return data, {name: mask.astype(bool) for name, mask in masks.items()}
+    if isinstance(interventions, str | int):
+        if interventions not in data.columns:
+            raise InputError(f"There is no column {interventions!r} of interventions among {listing(data.columns)}.")
+        data, interventions = data.drop(columns=interventions), data[interventions]
+    if len(interventions) != len(data):
+        raise InputError(f"There are {len(interventions)} interventions for {len(data)} rows.")
+    codes, labels = pd.factorize(pd.Series(interventions))
+    names = {str(name): name for name in data.columns}
+    by_position = {str(position): name for position, name in enumerate(data.columns, 1)}
+    masks = {}
+    for code, label in enumerate(labels):
+        text = str(int(label)) if isinstance(label, float) and label % 1 == 0 else str(label)
+        for target in map(str.strip, text.split("|")):
+            if target in names or (target in by_position and not any(name.isdigit() for name in names)):
+                name = names[target] if target in names else by_position[target]
+                masks[name] = masks.get(name, False) | (codes == code)
+            elif target.casefold() not in ("", "0", "none", "na"):
+                raise InputError(f"The intervention {target!r} names no variable. They are {listing(data.columns)}.")
+    return data, masks
