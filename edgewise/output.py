@@ -127,7 +127,7 @@ def read_record(folder: Place, kind: str, needs: Iterable[str] = ()) -> dict[str
     for name in needs:
         if not (folder / name).is_file():
             raise InputError(f"{folder / name} is missing. Copy the whole folder again.")
-        if _checksum(folder / name) != record.get("files", {}).get(name):
+        if checksum(folder / name) != record.get("files", {}).get(name):
             raise InputError(
                 f"{folder / name} is cut short, changed or from another run: its checksum differs from the one in "
                 f"{RECORD}. Copy the whole folder again."
@@ -213,7 +213,7 @@ def _transaction(folder: Path) -> Iterator[Path]:
 
 
 def _seal(staging: Path, record: Mapping[str, Any]) -> None:
-    files = dict(record.get("files", {})) | {path.name: _checksum(path) for path in sorted(staging.iterdir())}
+    files = dict(record.get("files", {})) | {path.name: checksum(path) for path in sorted(staging.iterdir())}
     text = json.dumps({**record, "files": files}, indent=2, ensure_ascii=False, default=_plain)
     # JSON has no NaN or infinity, and strict parsers refuse Python's spelling of them.
     text = json.dumps(json.loads(text, parse_constant=lambda _: None), indent=2, ensure_ascii=False)
@@ -272,8 +272,9 @@ def _parse_record(path: Path) -> dict[str, Any]:
     raise InputError(f"{path} was not written by edgewise.")
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
+def checksum(path: Place) -> str:
+    """A file's SHA-256."""
+    with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

@@ -78,9 +78,8 @@ def check_overlap(
     roots = 2 * np.sqrt(np.vstack([observed, simulated]) + 3 / 8)
     spread = np.maximum(roots[1:].std(axis=0, ddof=1), np.sqrt((1 - expected / size).clip(0.01)))
     z = (roots[0] - roots[1:].mean(axis=0)) / (spread * np.sqrt(1 + 1 / replicates))
-    limit = stdtrit(
-        max(replicates, 30) - 1, 1 - FALSE_ALARMS / (2 * len(z))
-    )  # the floor steadies a spread from few replicates
+    # The floor also steadies a spread from few replicates.
+    limit = stdtrit(max(replicates, 30) - 1, 1 - FALSE_ALARMS / (2 * len(z)))
     large = np.maximum(observed, expected) > SMALLEST_RATIO * np.minimum(observed, expected)
     names = evidence.experiments.index[chosen]
     pairs = pd.DataFrame(
@@ -109,7 +108,8 @@ def _word(fit: "Fit", pairs: pd.DataFrame) -> str:
         else "Say what each experiment tested, and merge any that repeat the same data."
     )
     return (
-        f"The data break the model: {flagged:,} of {len(pairs) // 2:,} overlaps between experiments are not as it predicts. "
-        f"At worst, {worst['first']} and {worst['second']} share {worst['observed']:,} pairs{alone}, where it expects "
-        f"{worst['expected']:,.0f}. Trust the order of the edges more than their probabilities. {advice}"
+        f"The data break the model: {flagged:,} of {len(pairs) // 2:,} overlaps of experiments are not as predicted. "
+        f"At worst, {worst['first']} and {worst['second']} share {worst['observed']:,} pairs{alone}, "
+        f"where the model expects {worst['expected']:,.0f}. "
+        f"Trust the order of the edges more than their probabilities. {advice}"
     )

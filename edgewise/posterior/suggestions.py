@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr
+from numpy.typing import ArrayLike
 
 from edgewise.errors import InputError
 from edgewise.tables import listing
@@ -20,7 +20,7 @@ def suggest_pairs(fit: "Fit", count: int = 10, *, like: str | None = None) -> pd
     """
     _check(count)
     pairs = _candidates(fit)
-    pairs["information"] = information(pairs["probability"].to_numpy(), *_assay(fit, like))
+    pairs["information"] = information(pairs["probability"].to_numpy(), *assay_rates(fit, like))
     return pairs.nlargest(count, "information").reset_index(drop=True)
 
 
@@ -32,9 +32,11 @@ def suggest_baits(fit: "Fit", count: int = 10, *, like: str | None = None) -> pd
     to have the error rates of the experiment `like`, or else of a typical one.
     """
     _check(count)
-    nodes, pairs, assay = fit.evidence.nodes, _candidates(fit), _assay(fit, like)
+    nodes, pairs, assay = fit.evidence.nodes, _candidates(fit), assay_rates(fit, like)
     a, b = (nodes.get_indexer(pairs[end]) for end in "ab")
     probability = pairs["probability"].to_numpy()
+
+    uncertain = (probability > 0.1) & (probability < 0.9)
 
     def by_node(values: np.ndarray) -> np.ndarray:
         return np.bincount(a, values, len(nodes)) + np.bincount(b, values, len(nodes))
@@ -43,9 +45,12 @@ def suggest_baits(fit: "Fit", count: int = 10, *, like: str | None = None) -> pd
     predicted = by_node(probability * (np.arange(len(pairs)) >= len(fit.edges)))
     unlisted = len(nodes) - 1 - by_node(np.ones(len(pairs)))
     background = ((fit.unreported_degree - predicted) / np.maximum(unlisted, 1)).clip(0, 1)
-    first = information(probability, *assay)
-    overlap = 2 * first - information(probability, *assay, tests=2)
-    gain = by_node(first) + unlisted * information(background, *assay)
+
+    # Hubs hide more edges than other nodes do, which the model's prior does not know.
+    pull = _pull(by_node(probability) - predicted, fit.unreported_degree)
+    first, both = (information(probability, *assay, tests=tests, tilt=pull[a] * pull[b]) for tests in (1, 2))
+    overlap = 2 * first - both
+    gain = by_node(first) + unlisted * information(background, *assay, tilt=pull)
 
     ends = np.concatenate([a, b])
     order = np.argsort(ends, kind="stable")
@@ -62,24 +67,39 @@ def suggest_baits(fit: "Fit", count: int = 10, *, like: str | None = None) -> pd
         {
             "bait": nodes[chosen],
             "information": gains,
-            "uncertain_pairs": by_node((probability > 0.1) & (probability < 0.9))[chosen].astype(int),
+            "uncertain_pairs": by_node(uncertain)[chosen].astype(int),
             "unreported_edges": fit.unreported_degree[chosen],
         }
     )
 
 
-def information(probability: np.ndarray, sensitivity: float, false_positive_rate: float, tests: int = 1) -> np.ndarray:
-    """The mutual information, in bits, between an edge with this probability and one or two independent tests of it.
+def information(
+    probability: np.ndarray, sensitivity: float, false_positive_rate: float, tests: int = 1, tilt: ArrayLike = 1
+) -> np.ndarray:
+    """The bits that one or two independent tests are expected to add to the log probability of a pair's true state.
 
-    >>> information(np.array([0.5, 1.0]), sensitivity=1, false_positive_rate=0)
+    The expectation takes the odds of an edge as `tilt` times the fit's. With 1, this is the mutual information.
+
+    >>> information(np.array([0.5, 1.0]), sensitivity=1, false_positive_rate=0).round(6)
     array([1., 0.])
     """
     if_edge, if_none = (
         np.array([rate, 1 - rate] if tests == 1 else [rate**2, 2 * rate * (1 - rate), (1 - rate) ** 2])
-        for rate in (sensitivity, false_positive_rate)
+        for rate in np.clip([sensitivity, false_positive_rate], 1e-12, 1 - 1e-12)
     )
-    outcome = entr(np.outer(probability, if_edge) + np.outer(1 - probability, if_none)).sum(axis=1)
-    return (outcome - probability * entr(if_edge).sum() - (1 - probability) * entr(if_none).sum()) / np.log(2)
+    outcome = np.log2(np.outer(probability, if_edge) + np.outer(1 - probability, if_none))
+    edge = probability * tilt / (probability * tilt + (1 - probability))
+    return edge * ((np.log2(if_edge) - outcome) @ if_edge) + (1 - edge) * ((np.log2(if_none) - outcome) @ if_none)
+
+
+def _pull(found: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """Each node's rate of edges over the average, shrunk to 1 as far as Poisson noise explains the spread.
+
+    `found` and `hidden` are the expected numbers of a node's edges that were, and were not, reported.
+    """
+    typical = (np.mean(found + hidden) - hidden).clip(found.mean() / 10 + 1e-9)
+    spread = max(np.sum((found - typical) ** 2 - typical) / np.sum(typical**2), 0)
+    return (1 + spread * found) / (1 + spread * typical)
 
 
 def _check(count: int) -> None:
@@ -92,7 +112,7 @@ def _candidates(fit: "Fit") -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def _assay(fit: "Fit", like: str | None) -> tuple[float, float]:
+def assay_rates(fit: "Fit", like: str | None = None) -> tuple[float, float]:
     """The sensitivity and false-positive rate of `like`, or their medians over the experiments of all reports."""
     table = fit.experiments.set_index("experiment")
     if like is not None and like not in table.index:
