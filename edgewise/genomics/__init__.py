@@ -9,7 +9,7 @@ _HOMES = {
     "MarkerStep": ".step",
     "adjust_for_kinship": ".adjustment",
     "build_model": ".fitting",
-    "cross_validate": ".validation",
+    "cross_validate": ".fitting",
     "fit": ".fitting",
     "genomic_kinship": ".kinship",
     "is_genotype_file": ".formats",

@@ -19,10 +19,12 @@ from edgewise.genomics.model import SLAB_DEGREES, Design
 
 type Values = dict[str, np.ndarray]
 
-_JUMP_SIZES = (0.25, 0.5, 1.0, 2.0)  # in log odds: which one suits depends on the rate and on the data
+_JUMPS = 2
+_ACCEPTANCE = 0.55
+_LONGEST_STRIDE = 1.5
 _SWAP_REACH = 12
 _SWAPS = 3
-_MOST_LOG_ODDS = 30  # beyond which a rate is too near 0 or 1 for floats
+_LEAST_RATE = 1e-30
 
 
 class MarkerChain:
@@ -49,6 +51,7 @@ class MarkerChain:
         self.rate = float(values.get("inclusion_rate", 1))
         self.effects = values["included"] * values["slab"] if self.spiked else np.array(values.get("effects", []))
         self.mixing = np.ones(len(self.effects))
+        self.stride, self.tuning = 0.5, False
 
     def disperse(self) -> None:
         """Start from a random share of the trait's variance, so that chains begin far apart."""
@@ -122,7 +125,7 @@ class MarkerChain:
         self._draw_mixing()
         prior = self.rate, self._slab(self.rate)
         kernels.sweep(self.rng, *self._genotypes, self.mixing, self.noise, prior, prior, self.effects, errors)
-        if self.spiked:
+        for _ in range(_JUMPS if self.spiked else 0):
             errors = self._jump(errors)
         if self.spiked or self.family != "normal":
             for distance in self.rng.integers(1, _SWAP_REACH + 1, _SWAPS).tolist():
@@ -148,17 +151,25 @@ class MarkerChain:
             self.mixing = scale / self.rng.standard_gamma((SLAB_DEGREES + (self.effects != 0)) / 2)
 
     def _jump(self, errors: np.ndarray) -> np.ndarray:
-        """Trade many small effects for fewer and larger ones, or back, with `marker_variance` held."""
-        size = _JUMP_SIZES[self.rng.integers(len(_JUMP_SIZES))]
-        log_odds = math.log(self.rate / (1 - self.rate)) + size * self.rng.standard_normal()
-        if abs(log_odds) > _MOST_LOG_ODDS:
-            return errors
-        rate = 1 / (1 + math.exp(-log_odds))
-        effects, moved = self.effects.copy(), errors.copy()
-        old, new = (self.rate, self._slab(self.rate)), (rate, self._slab(rate))
-        log_ratio = kernels.sweep(self.rng, *self._genotypes, self.mixing, self.noise, old, new, effects, moved)
-        log_ratio += self.priors["inclusion_rate"] @ np.log([rate / self.rate, (1 - rate) / (1 - self.rate)])
-        if not self._accepts(log_ratio):
+        """Trade many small effects for fewer and larger ones, or back, with `marker_variance` held.
+
+        The logarithm of the rate keeps its heading until a proposal fails (Gustafson 1998), and bounces off 0.
+        """
+        log_rate = math.log(self.rate) + self.stride * self.rng.uniform(0.5, 1.5)
+        rate = math.exp(-abs(log_rate))
+        effects, moved, accepted = self.effects.copy(), errors.copy(), False
+        if _LEAST_RATE < rate < 1:
+            old, new = (self.rate, self._slab(self.rate)), (rate, self._slab(rate))
+            log_ratio = kernels.sweep(self.rng, *self._genotypes, self.mixing, self.noise, old, new, effects, moved)
+            ones, zeros = self.priors["inclusion_rate"]
+            log_ratio += ones * math.log(rate / self.rate) + (zeros - 1) * math.log((1 - rate) / (1 - self.rate))
+            accepted = self._accepts(log_ratio)
+        if not accepted or log_rate > 0:
+            self.stride = -self.stride
+        if self.tuning:
+            size = abs(self.stride) * math.exp(0.05 * (accepted - _ACCEPTANCE))
+            self.stride = math.copysign(min(size, _LONGEST_STRIDE), self.stride)
+        if not accepted:
             return errors
         self.rate, self.effects = rate, effects
         return moved

@@ -47,14 +47,18 @@ def read_genotypes(source: GenotypeSource, *, marker_map: str | PathLike[str] | 
     else:
         path = Path(source)
         reader = _read_plink if path.suffix.lower() in _PLINK else _read_vcf if is_genotype_file(path) else _read_table
-        genotypes = reader(path)
+        genotypes = replace(reader(path), files=_plink_files(path) if reader is _read_plink else (path,))
     return genotypes if marker_map is None else _place(genotypes, marker_map)
+
+
+def _plink_files(path: Path) -> tuple[Path, ...]:
+    return tuple(path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix) for suffix in _PLINK)
 
 
 def _read_plink(path: Path) -> Genotypes:
     from bed_reader import open_bed
 
-    bed, bim, fam = (path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix) for suffix in _PLINK)
+    bed, bim, fam = _plink_files(path)
     for part in (bed, bim, fam):
         if not part.is_file():
             raise InputError(f"{part} does not exist. PLINK genotypes need the .bed, .bim and .fam files together.")

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,8 @@ class Genotypes:
         A row for each marker: the dosage in hundredths of an allele, or `MISSING_CALL`.
     name
         The file, for messages.
+    files
+        The files that they were read from.
     coding
         How a table spelt them: "0/1/2", "-1/0/1", or "0/1" if its values fit both.
     multiallelic
@@ -44,6 +47,7 @@ class Genotypes:
     name: str = "The table of genotypes"
     coding: str = "0/1/2"
     multiallelic: int = 0
+    files: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         for kind, names in [("individual", self.ids), ("marker", self.markers.index)]:
@@ -60,10 +64,9 @@ class Genotypes:
 
         A marker called "rs1_G" is taken to count the allele G.
 
-        >>> Genotypes.from_frame(pd.DataFrame({"rs1_G": [-1, 0, 1]}, index=["a", "b", "c"])).to_frame().T
-        id        a    b    c
-        marker
-        rs1_G   0.0  1.0  2.0
+        >>> genotypes = Genotypes.from_frame(pd.DataFrame({"rs1_G": [-1, 0, 1]}, index=["a", "b", "c"]))
+        >>> genotypes.to_frame()["rs1_G"].tolist(), genotypes.markers.loc["rs1_G", "counted_allele"]
+        ([0.0, 1.0, 2.0], 'G')
         """
         try:
             values = frame.to_numpy(dtype=np.float32, na_value=np.nan).T

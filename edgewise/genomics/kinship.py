@@ -114,15 +114,15 @@ def check_size(individuals: int) -> None:
         raise InputError(f"A kinship matrix can hold up to {MAX_RELATIVES:,} individuals, not {individuals:,}.")
 
 
-def among(kinship: pd.DataFrame, ids: pd.Index) -> np.ndarray:
-    """The matrix of these individuals, in their order."""
+def among(kinship: pd.DataFrame, ids: pd.Index, others: pd.Index | None = None) -> np.ndarray:
+    """The matrix of these individuals, in their order, with one another or with `others`, which must be there."""
     rows = kinship.index.get_indexer(ids)
     if (rows < 0).any():
         raise InputError(
             f"The ids do not match: the kinship matrix lacks {(rows < 0).sum():,} of {len(ids):,} individuals "
             f"({listing(ids[rows < 0], 3)}). It has {listing(kinship.index, 3)}."
         )
-    return kinship.to_numpy()[np.ix_(rows, rows)]
+    return kinship.to_numpy()[np.ix_(rows, rows if others is None else kinship.index.get_indexer(others))]
 
 
 def decompose(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

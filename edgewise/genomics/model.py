@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.shape_utils import change_dist_size
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 
@@ -101,7 +102,8 @@ def declare(study: Study, prior: str, hyperpriors: Mapping[str, Any] | None = No
     with pm.Model(coords=coords) as model:
 
         def variable(name: str, default: Any, **options: Any) -> Any:
-            return model.register_rv(given.pop(name, default), name, default_transform=None, **options)
+            distribution = change_dist_size(given.pop(name), default.type.shape) if name in given else default
+            return model.register_rv(distribution, name, default_transform=None, **options)
 
         def variance(name: str) -> Any:
             return variable(name, pm.InverseGamma.dist(1, spread / 10))
@@ -136,6 +138,11 @@ def declare(study: Study, prior: str, hyperpriors: Mapping[str, Any] | None = No
         raise InputError(f"This model has no hyperprior for {listing(list(given))}.")
     model.marker_design = design
     return model
+
+
+def observed_trait(model: pm.Model) -> np.ndarray:
+    """The trait as the model observes it, in the design's basis."""
+    return np.asarray(model.rvs_to_values[model["trait"]].data, float)
 
 
 def _design(study: Study, prior: str, terms: pd.DataFrame, fixed: np.ndarray) -> Design:

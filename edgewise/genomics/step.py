@@ -10,6 +10,7 @@ from pymc.util import get_random_generator, get_value_vars_from_user_vars
 
 from edgewise.errors import InputError
 from edgewise.genomics.chain import MarkerChain, Values
+from edgewise.genomics.model import observed_trait
 from edgewise.steps.priors import Point, evaluator, prior_parameters, random_inputs, refusal, refuse_other_terms
 
 _HYPERPRIORS = {
@@ -32,6 +33,8 @@ class MarkerStep(BlockedStep):
         It always samples all that `build_model` declared. `pm.sample` gives any other variable to NUTS.
     rounds
         The rounds of updates for each draw.
+    disperse
+        Start each chain from a random heritability and random effects, instead of from the initial point.
 
     Raises
     ------
@@ -49,6 +52,7 @@ class MarkerStep(BlockedStep):
         *,
         model: pm.Model | None = None,
         rounds: int = 2,
+        disperse: bool = True,
         rng: Any = None,
         blocked: bool = True,
     ) -> None:
@@ -57,14 +61,14 @@ class MarkerStep(BlockedStep):
             raise InputError("MarkerStep samples only a model as genomics.build_model returns it, not a changed copy.")
         if rounds < 1:
             raise InputError(f"rounds must be at least 1, not {rounds}.")
-        self.design, self.rounds = model.marker_design, rounds
+        self.design, self.rounds, self.disperse = model.marker_design, rounds, disperse
         names = [variable.name for variable in model.free_RVs if variable.name in (*_HYPERPRIORS, *_EFFECTS)]
         refuse_other_terms(model, names, (*names, "trait"))
         self.vars = get_value_vars_from_user_vars([model[name] for name in names], model)
         operations = [model[name].owner.op for name in names if name in _EFFECTS]
         found = [name for name, family in _FAMILIES.items() if any(isinstance(op, family) for op in operations)]
         self._family = found[0] if found else "normal"
-        self._trait = np.asarray(model.rvs_to_values[model["trait"]].data, float)
+        self._trait = observed_trait(model)
 
         priors = {name: prior_parameters(model, name, _HYPERPRIORS[name]) for name in names if name in _HYPERPRIORS}
         for name, parameters in priors.items():
@@ -77,6 +81,7 @@ class MarkerStep(BlockedStep):
     def setup_chain(self, rng: Any, tune: int, draws: int) -> None:
         self.rng = get_random_generator(rng, copy=False)
         self._chain: MarkerChain | None = None
+        self._tuning_left = tune
 
     def _priors(self, point: Point) -> Values:
         parameters = iter(self._evaluate_priors(point))
@@ -90,8 +95,10 @@ class MarkerStep(BlockedStep):
             self._chain = MarkerChain(
                 self.rng, self.design, self._family, self._trait, self._priors(point), dict(point)
             )
-            self._chain.disperse()
+            if self.disperse:
+                self._chain.disperse()
         elif not self._alone:
             self._chain.priors = self._priors(point)
+        self._chain.tuning, self._tuning_left = self._tuning_left > 0, self._tuning_left - 1
         values, heritability = self._chain.advance(self.rounds)
         return {**point, **values}, [{"heritability": heritability}]
