@@ -2,6 +2,7 @@
 
 import operator
 import os
+import signal
 import threading
 import time
 import warnings
@@ -89,6 +90,7 @@ def _exit_with_parent(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group; the parent does the stopping
     if os.name == "posix":  # elsewhere an orphan keeps its parent's id, and exits after joblib's idle timeout
         threading.Thread(target=watch, daemon=True).start()
 
