@@ -41,8 +41,9 @@ class Explanation:
     @property
     def sentence(self) -> str:
         count = self.contributions["outcome"].value_counts()
+        chance = "above 0.9999" if self.probability > 0.9999 else f"{self.probability:.4g}"
         return (
-            f"{self.a} and {self.b} interact with probability {self.probability:.4g}. "
+            f"{self.a} and {self.b} interact with probability {chance}. "
             f"Experiments that reported the pair: {count.get('reported', 0):,}; that tested and missed it: "
             f"{count.get('missed', 0):,}; that did not test it: {count.get('untested', 0):,}."
         )

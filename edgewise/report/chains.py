@@ -40,7 +40,10 @@ class Sampled(Protocol):
 
 def plot_trace(fit: Sampled, count: int = 6) -> Figure:
     """The draws of the `count` worst parameters. Healthy chains overlap in one level band."""
-    visuals = {"trace": {"width": 0.5, "alpha": 0.7}, "divergence": False}
+    visuals = {
+        "trace": {"width": 0.5 if fit.trace["posterior"].sizes["draw"] > 200 else 1.2, "alpha": 0.7},
+        "divergence": False,
+    }
     return _plot(arviz_plots.plot_trace, fit, _worst(fit, count), "Draw", "Value", visuals)
 
 

@@ -31,7 +31,11 @@ def number(value: Any) -> Any:
         return value
     if math.isnan(value):
         return ""
-    return f"{float(value):,.0f}" if isinstance(value, Integral) or 100 <= abs(value) < 1e15 else f"{float(value):.3g}"
+    return (
+        f"{float(value):,.0f}"
+        if isinstance(value, Integral) or 100 <= abs(float(value)) < 1e15
+        else f"{float(value):.3g}"
+    )
 
 
 def _embed(figure: Any) -> str:

@@ -99,14 +99,14 @@ def plot_overlap(fit: "Fit", check: OverlapCheck | None = None) -> Figure:
     row, column = np.where(pairs["alone"], [first, second], [second, first])
     ratio = np.full((count, count), np.nan)
     ratio[row, column] = np.log2((pairs["observed"] + 5) / (pairs["expected"] + 5))  # a few pairs prove little
-    figure, panel = new_figure(size=(min(9, 6 + 0.2 * count), 3 + 0.16 * count))
+    figure, panel = new_figure(size=(min(9, 6 + 0.2 * count), 3.5 + 0.17 * count))
     colours = colormaps["RdBu_r"].with_extremes(bad=GREY)
     mesh = panel.pcolormesh(ratio, cmap=colours, vmin=-2, vmax=2, edgecolors="white", linewidth=1)
     flagged = pairs["flagged"].to_numpy()
     panel.plot(column[flagged] + 0.5, row[flagged] + 0.5, "o", color="black", markeredgecolor="white", markersize=5)
-    names = [f"{plain(name, 32)}  ({number + 1})" for number, name in enumerate(check.experiments)]
+    names = [plain(name, 28) for name in check.experiments]
     panel.set_yticks(np.arange(count) + 0.5, names)
-    panel.set_xticks(np.arange(count) + 0.5, [str(number + 1) for number in range(count)])
+    panel.set_xticks(np.arange(count) + 0.5, names, rotation=45, ha="right", rotation_mode="anchor")
     panel.set(ylim=(count, 0), xlabel="Below the diagonal: all pairs that the two share")
     panel.set_title("Above the diagonal: pairs that only the two share", fontsize=10)
     panel.tick_params(length=0, labelsize=8)

@@ -74,6 +74,7 @@ def _lay_out(graph: nx.Graph) -> np.ndarray:
     apart = 1 + max(max(row.values()) for row in lengths.values())
     lengths = {node: {other: row.get(other, apart) for other in graph} for node, row in lengths.items()}
     place = np.array(list(nx.kamada_kawai_layout(graph, dist=lengths).values()))
+    place = 2 * (place - place.min(axis=0)) / np.ptp(place, axis=0).clip(0.5) - 1
     room = np.array([0.26, 0.15])  # a label's width and height
     for _ in range(100):
         offset = (place[:, None] - place) / room
