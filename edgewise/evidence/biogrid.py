@@ -39,7 +39,7 @@ _WITH_BAIT = {"MI:0004", "MI:0018", "MI:0047", "MI:0090", "MI:0096", "MI:0034", 
 def recognise(lines: Sequence[str], name: str) -> Layout | None:
     """The layout, if one of a file's first lines is BioGRID's header."""
     for number, line in enumerate(lines):
-        if "biogrid" not in line.lower() or key("BioGRID ID Interactor A") not in key(line):
+        if "interactor" not in line.lower() or key("BioGRID ID Interactor A") not in key(line):
             continue
         keys = [key(cell) for cell in line.split("\t")]
         if len(keys) == 1:
@@ -78,7 +78,7 @@ def read_biogrid(stream: IO[bytes], name: str, layout: Layout, matrix: bool) -> 
     groups = {
         **{side.lower(): ([f"{part} {side}" for part in _INTERACTOR], molecules) for side in "AB"},
         "assay": (["system", "kind", "publication"], each(assay)),
-        "score": (["score"], number_after("^")),
+        "score": (["score"], number_after('^"?')),
     }
     columns = read_columns(stream, name, layout, groups)
     pairs = make_pairs(len(columns["a"]), **columns)

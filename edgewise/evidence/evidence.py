@@ -67,8 +67,9 @@ class Evidence:
                 f"A tested space is given for {listing(unknown)}, but the experiments are "
                 f"{listing(self.experiments.index)}."
             )
+        rows = self.reports.groupby("experiment").indices if self.tested else {}
         for name, space in self.tested.items():
-            own = self.reports["experiment"].to_numpy() == self.experiments.index.get_loc(name)
+            own = rows.get(self.experiments.index.get_loc(name), [])
             a, b = self.reports["a"].to_numpy()[own], self.reports["b"].to_numpy()[own]
             if len(outside := np.flatnonzero(~space.covers(self.nodes, a, b))):
                 raise InputError(

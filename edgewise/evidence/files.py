@@ -113,11 +113,12 @@ class _Unpacker:
             if re.search(r"<(\w+:)?graphml\b", text):
                 return read_graphml(stream, name)
             raise InputError(f"{name} is XML or a web page, but neither PSI-MI XML nor GraphML. Did its download fail?")
-        lines = text.split("\n", 200)[:200]
-        if (layout := biogrid.recognise(lines, name)) is not None:
-            return biogrid.read_biogrid(stream, name, layout, self.matrix)
-        if (layout := mitab.recognise(lines)) is not None:
-            return mitab.read_mitab(stream, name, layout, self.matrix)
+        lines = re.split(r"\r*\n|\r", text, maxsplit=200)[:200]
+        for recognise, read in [(biogrid.recognise, biogrid.read_biogrid), (mitab.recognise, mitab.read_mitab)]:
+            if (layout := recognise(lines, name)) is not None:
+                if "\n" not in text and "\r" in text:
+                    raise InputError(f"{name} ends its lines with carriage returns alone. Use the file as downloaded.")
+                return read(stream, name, layout, self.matrix)
         if ".sif" in PurePosixPath(name.lower()).suffixes:
             return read_sif(stream, name)
         return read_plain(stream, name)
@@ -155,4 +156,6 @@ def read_file(path: str | PathLike[str], matrix: bool) -> Source:
                 finished.set()
     if not unpacker.source.parts:
         raise InputError(f"{path} holds no file of interactions.")
+    if not any(len(part.fates) or part.nodes or part.silent for part in unpacker.source.parts):
+        raise InputError(f"{path} has a header but no rows.")
     return unpacker.source

@@ -227,11 +227,11 @@ class Identity:
             return f"{_label(*min(gene.primaries))} ({gene.species})"
 
         labels = []
-        for gene, found, label in zip(genes, options, mapped, strict=True):
+        for gene, own, label in zip(genes, options, mapped, strict=True):
             if label is not None and len(species_by_label[label] - {0}) > 1:
-                self._doubt(str(label), [best(gene, found)])
+                self._doubt(str(label), [best(gene, own)])
                 label = None
-            labels.append(best(gene, found) if label is None else label)
+            labels.append(best(gene, own) if label is None else label)
         return labels
 
     def _mapped(self, gene: Gene) -> Hashable | None:

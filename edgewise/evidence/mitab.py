@@ -3,19 +3,20 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from statistics import multimode
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from edgewise.errors import InputError
 from edgewise.evidence.account import Fate
-from edgewise.evidence.canonical import sorted_groups
-from edgewise.evidence.complexes import Expansion
+from edgewise.evidence.complexes import BIPARTITE, MATRIX, SPOKE, Expansion, expand_again
 from edgewise.evidence.identifiers import curated_assays, make_interactor, namespace
 from edgewise.evidence.ontology import TERM, type_term
-from edgewise.evidence.records import PAIR, Assay, Interactor, Numbering, Records, make_pairs, spread, unpaired
-from edgewise.evidence.tabbed import Layout, each, matching, number_after, read_columns
+from edgewise.evidence.records import Assay, Interactor, Numbering, Records, make_pairs, spread, unpaired
+from edgewise.evidence.tabbed import Layout, Parser, each, matching, number_after, read_columns
 from edgewise.tables import key
 
 _VERSION_25 = {
@@ -35,10 +36,10 @@ _ITEM = re.compile(rf'(?:({_QUOTED}|[^|:"(]*):)?({_QUOTED}|[^|(]+)(?:\(({_QUOTED
 _GENE_XREF = re.compile(
     r"\|((?:entrez ?gene[^:|]*|sgd|flybase|wormbase|ensembl(?=:ENS[A-Z]*G))):([\w.]+)(?:\((?:identity|gene)\))?(?=\|)"
 )
+_TAXID = re.compile(r'(?i)taxid:"*(-?\d{1,9})')
 _AUTHORS_SCORE = r'(?:^|\|)"?(?:author[^:|]*|score|confidence)"?:"?'
 _BAIT = r"MI:0496|^bait$|\(bait\)"
-_MATRIX, _BIPARTITE, _SPOKE = 3, 2, 1
-_EXPANSIONS = {_SPOKE: "MI:1060|spoke", _BIPARTITE: "MI:1062|bipartite", _MATRIX: "MI:1061|matrix"}
+_EXPANSIONS = {SPOKE: "MI:1060|spoke", BIPARTITE: "MI:1062|bipartite", MATRIX: "MI:1061|matrix"}
 
 
 def items(cell: str) -> list[tuple[str, str, str]]:
@@ -59,42 +60,45 @@ def _unquote(part: str) -> str:
     return part.strip('"').replace('\\"', '"')
 
 
-def recognise(lines: Sequence[str]) -> Layout | None:
+def recognise(lines: Sequence[str], name: str) -> Layout | None:
     """The layout, if a file's first lines are MITAB."""
-    header = None
-    for number, line in enumerate(lines):
-        cells = line.rstrip("\r").split("\t")
-        if len(cells) < 11:
-            continue
-        if re.match(r'\s*"?taxid:', cells[9]) or re.match(r'\s*"?taxid:', cells[10]) or _is_row(cells):
-            if not line.startswith("#"):
-                # Lines above may be a title or a header, but a row that lacks columns must be named.
-                skip = next((n for n in range(number) if re.match(r"[\w/ -]+:\S+\t", lines[n])), number)
-                swapped = any("MI:106" in "".join(one.split("\t")[14:15]) for one in lines)
-                return _layout(cells, skip, header, swapped)
-        elif "interactor" in key(cells[0]) or key(cells[0]) in ("uniqueidentifiera", "uida"):
+    rows = [line.split("\t") for line in lines]
+    header: list[str] = []
+    for number, cells in enumerate(rows):
+        if _is_row(cells):
+            # Lines above may be a title or a header, but a row that lacks columns must be named.
+            skip = next((n for n in range(number) if re.match(r"[\w/ -]+:\S+\t", lines[n])), number)
+            widths = multimode(len(row) for row in rows[number:] if _is_row(row))
+            usual = max(widths, key=lambda width: width * (width in _VERSIONS))
+            return _layout(name, skip, max(usual, len(header), 15), rows[number:])
+        if len(cells) >= 15 and re.search("interactor|^uniqueidentifiera$|^uida$", key(cells[0])):
             header = cells
+        elif len(cells) == 1 and re.search(r'^"?uniprotkb:.*[,;]"?psi-mi:.*[,;]"?taxid:.*[,;]"?taxid:', lines[number]):
+            raise InputError(f"{name} is MITAB that is no longer tab-separated. Use the file as downloaded.")
     header_alone = header and sum(bool(line.strip()) for line in lines) == 1
-    return _layout([], len(lines), header) if header_alone else None
+    return _layout(name, len(lines), len(header), []) if header_alone else None
 
 
 def _is_row(cells: list[str]) -> bool:
-    return (
-        len(cells) >= 15 and ":" in cells[0] + cells[1] and cells[9] == cells[10] == "-" and ":" in cells[6] + cells[8]
-    )
+    if len(cells) < 11 or cells[0].startswith("#"):
+        return False
+    without_organisms = cells[9] == cells[10] == "-" and ":" in cells[0] + cells[1] and ":" in cells[6] + cells[8]
+    return any(_TAXID.match(cell.strip(' "')) for cell in cells[9:11]) or (len(cells) >= 15 and without_organisms)
 
 
-def _layout(cells: list[str], skip: int, header: list[str] | None, swapped: bool = False) -> Layout:
-    width = max(len(cells), 15, len(header or ()))
+def _layout(name: str, skip: int, width: int, rows: list[list[str]]) -> Layout:
+    def holds(column: int, pattern: str) -> bool:
+        return any(re.search(pattern, row[column]) for row in rows if len(row) == width)
+
+    columns = _VERSION_25
     if width >= 36:
+        if holds(34, "^(true|false)$"):
+            raise InputError(f"{name} seems to lack a column: 'negative' is in column 35, not 36.")
         # Some converters put the expansion before the scores.
-        columns = _VERSION_26 | ({"expansion": 14, "score": 15} if swapped else {})
-    elif width >= 25 and re.search("MI:049[5-9]|bait|prey|neutral", "".join(cells[15:17])):
+        columns = _VERSION_26 | ({"expansion": 14, "score": 15} if holds(14, "MI:106[012]") else {})
+    elif width >= 25 and holds(15, "MI:049[5-9]|bait|prey|neutral"):
         columns = _OLD_INTACT
-    else:
-        columns = _VERSION_25
-    version = _VERSIONS[max(size for size in _VERSIONS if size <= width)]
-    return Layout(f"MITAB {version}", skip, width, columns)
+    return Layout(f"MITAB {_VERSIONS[max(size for size in _VERSIONS if size <= width)]}", skip, width, columns)
 
 
 def _interactor(own: str, other: str, alias: str, taxid: str, molecule: str, xref: str) -> Interactor | None:
@@ -112,7 +116,7 @@ def _interactor(own: str, other: str, alias: str, taxid: str, molecule: str, xre
                     # BioGRID files the symbol, and after it the systematic name, under Entrez.
                     links += [("locus", value)] if symbols else []
                     symbols.append(value)
-    number, term = re.search(r'taxid:"*(-?\d{1,9})', taxid), TERM.search(molecule)
+    number, term = _TAXID.search(taxid), TERM.search(molecule)
     identifiers = [(database, value) for database, value, _ in items(own)]
     return make_interactor(
         identifiers, links, int(number[1]) if number else 0, "".join(symbols[:1]), term[0] if term else ""
@@ -165,7 +169,7 @@ def read_mitab(stream: IO[bytes], name: str, layout: Layout, matrix: bool) -> Re
         return len(choices) - 1
 
     molecules, baits = each(interactor), matching(_BAIT)
-    groups = {
+    groups: dict[str, tuple[list[str], Parser]] = {
         **{side.lower(): ([f"{part} {side}" for part in _INTERACTOR], molecules) for side in "AB"},
         **{f"{side.lower()}_is_bait": ([f"role {side}"], baits) for side in "AB"},
         "assay": (["publication", "method", "type", "database"], each(assay)),
@@ -177,8 +181,8 @@ def read_mitab(stream: IO[bytes], name: str, layout: Layout, matrix: bool) -> Re
     columns = read_columns(stream, name, layout, groups)
     expansion, record = columns.pop("expansion"), columns.pop("record")
     if "expansion" not in layout.columns:
-        expansion[:] = _SPOKE
-    expansion[expansion == (_MATRIX if matrix else _SPOKE)] = 0  # these are already as asked
+        expansion[:] = SPOKE
+    expansion[expansion == (MATRIX if matrix else SPOKE)] = 0  # these are already as asked
     pairs = make_pairs(len(record), **columns)
     fates = unpaired(len(pairs))
     fates[(columns["a"] < 0) != (columns["b"] < 0)] = Fate.SELF
@@ -186,58 +190,6 @@ def read_mitab(stream: IO[bytes], name: str, layout: Layout, matrix: bool) -> Re
         pairs, expansion, record = pairs[complete], expansion[complete], record[complete]
     if expansion.any():
         group = records.groups()[record]
-        pairs = _expand_again(pairs, expansion, group, list(interactors), fates, Expansion(name, matrix))
+        pairs = expand_again(pairs, expansion, group, list(interactors), fates, Expansion(name, matrix))
     pairs, described = spread(pairs, choices)
     return Records(name, layout.format, list(interactors), described, pairs, fates)
-
-
-def _expand_again(
-    pairs: np.ndarray,
-    expansion: np.ndarray,
-    group: np.ndarray,
-    interactors: list[Interactor],
-    fates: np.ndarray,
-    expand: Expansion,
-) -> np.ndarray:
-    """Rebuild the complexes that the file expands in another way than the one asked for, and expand them anew."""
-    is_complex = np.array(
-        [one.molecule in ("MI:0314", "MI:0315", "MI:0317") or one.primary[0] == "complex" for one in interactors],
-        dtype=bool,
-    )
-    whole = np.where(is_complex[pairs["a"]], pairs["a"], pairs["b"])
-    bipartite = expansion == _BIPARTITE
-    group = np.where(bipartite, whole, group)
-    several = np.bincount(np.where(bipartite, 0, group + 1))[np.where(bipartite, 0, group + 1)] > 1
-    chosen = np.flatnonzero(bipartite | ((expansion > 0) & (group >= 0) & several))
-    if not len(chosen):
-        return pairs
-    order, starts = sorted_groups([column[chosen] for column in (expansion, group, pairs["assay"], pairs["negative"])])
-    rebuilt = [np.delete(pairs, chosen)]
-    for positions in np.split(chosen[order], starts[1:]):
-        rows = pairs[positions]
-        ends = [{a, b} for a, b in zip(rows["a"].tolist(), rows["b"].tolist(), strict=True)]
-        if expansion[positions[0]] == _SPOKE and not (
-            set.intersection(*ends) or rows["a_is_bait"].any() or rows["b_is_bait"].any()
-        ):
-            rebuilt.append(rows)  # one identifier, but no hub: not a complex
-            continue
-        members: dict[int, tuple[int, bool]] = {}
-        for row, a, b, _, a_is_bait, b_is_bait, *_ in rows.tolist():
-            for member, is_bait in ((a, a_is_bait), (b, b_is_bait)):
-                if not (bipartite[positions[0]] and member == group[positions[0]]) and (
-                    is_bait or member not in members
-                ):
-                    members[member] = row, is_bait
-        nodes = sorted(members, key=lambda member: (interactors[member].symbol, interactors[member].primary))
-        stated = {frozenset(pair): number for number, pair in enumerate(ends)}
-        fates[rows["row"]] = Fate.NOT_SPOKE if expansion[positions[0]] == _MATRIX else Fate.MERGED
-        new = []
-        for first, second in expand([members[node][1] for node in nodes]):
-            a, b = nodes[first], nodes[second]
-            if frozenset((a, b)) in stated:
-                new.append(rows[stated[frozenset((a, b))]].item())
-            else:
-                row = members[a if members[b][1] else b][0]
-                new.append((row, a, b, rows[0]["assay"], members[a][1], members[b][1], rows[0]["negative"], np.nan))
-        rebuilt.append(np.array(new, dtype=PAIR) if len(nodes) > 1 or bipartite[positions[0]] else rows)
-    return np.concatenate(rebuilt)

@@ -102,7 +102,11 @@ class Columns:
 
 def as_text(value: Any) -> str:
     """A cell as text. pandas makes floats of whole numbers in a column with gaps."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    return (
+        str(int(value) if isinstance(value, float) and value.is_integer() else value)
+        .replace("\N{NO-BREAK SPACE}", " ")
+        .strip()
+    )
 
 
 def is_blank(label: Any) -> bool:
@@ -113,10 +117,7 @@ def is_blank(label: Any) -> bool:
 def read_plain(stream: IO[bytes], name: str) -> Records:
     """Read a delimited file or a workbook."""
     table = parse_table(stream, name, header=lambda keys: node_columns(keys) is not None)
-    records = frame_records(table.frame(), name, "table", table.separator)
-    if not len(table):
-        raise InputError(f"{name} has a header but no rows.")
-    return records
+    return frame_records(table.frame(), name, "table", table.separator)
 
 
 def frame_records(frame: pd.DataFrame, name: str, kind: str = "DataFrame", separator: str = "\t") -> Records:

@@ -44,7 +44,7 @@ def split_rows(
                     state = _mix(state, word)
                     position += 8
                     continue
-                size = np.int64(trailing_zeros(control)) >> 3
+                size = int(np.int64(trailing_zeros(control))) >> 3
                 state = _mix(state, word & ((_ONE << np.uint64(8 * size)) - _ONE))
                 byte = data[np.uint64(position + size)]
                 position += size + 1

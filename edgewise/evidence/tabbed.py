@@ -14,6 +14,7 @@ from edgewise.errors import InputError
 MAX_LINE_BYTES = 2**22
 _BLOCK_CELLS, _SLOTS = 2**19, 2**19
 _QUOTED = re.compile(rb'(?<![^\t|:(])"(?:[^"\\]|\\.)*"(?![^\t|:()\r\n])')
+_RESAVED = re.compile(r'"(?:[^"\\]|""|\\.)*"')
 
 type Parser = Callable[[pa.Array], np.ndarray]
 """Gives a value for each of some byte strings."""
@@ -34,9 +35,15 @@ def each(parse: Callable[..., int]) -> Parser:
 
     def parser(rows: pa.Array) -> np.ndarray:
         cells = (row.decode(errors="replace").split("\t") for row in rows.to_numpy(zero_copy_only=False))
-        return np.array([parse(*map(str.strip, row)) for row in cells], dtype=np.int32)
+        return np.array([parse(*map(_clean, row)) for row in cells], dtype=np.int32)
 
     return parser
+
+
+def _clean(cell: str) -> str:
+    """A cell without spaces around it, or the quotes that R and spreadsheets add when they save a file again."""
+    cell = cell.strip()
+    return cell[1:-1].replace('""', '"').replace('\\"', '"') if cell[:1] == '"' and _RESAVED.fullmatch(cell) else cell
 
 
 def matching(pattern: str) -> Parser:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import edgewise as ew
 from edgewise.errors import InputError, InputWarning
 from edgewise.evidence import tabbed
-from tests.evidence.inventions import BAIT, PREY, adds_up, gene, mitab, negatives, psi_xml, support, tab3
+from tests.evidence.inventions import BAIT, PREY, accession, adds_up, gene, mitab, negatives, psi_xml, support, tab3
 
 pytestmark = pytest.mark.filterwarnings("error::edgewise.errors.InputWarning")
 
@@ -223,6 +223,10 @@ def test_mitab_as_it_is_found(write):
     for content in [
         f"\ufeff{header}{rows[0]}\n{header}{rows[1]}".replace("\n", "\r\n"),
         "\ufeff" + "".join(rows).rstrip("\n"),
+        "".join(
+            "\t".join('"' + cell.replace('"', '""') + '"' for cell in mitab(1, n)[:-1].split("\t")) + "\n"
+            for n in (2, 3)
+        ),
         "A title\n" + header[1:] + "".join(rows),
         "".join(row.replace("\n", "\textra\tcolumns\n") for row in rows),
     ]:
@@ -272,3 +276,29 @@ def test_xml_and_shuffled_mitab_agree_and_copies_add_nothing(tmp_path_factory, f
     if expand == "spoke":
         stated = {frozenset((bait, prey)) for bait, preys, *_, no in found for prey in preys if not no and prey != bait}
         assert len(first.pairs) == len(stated)
+
+
+@given(
+    st.lists(st.sets(st.integers(1, 5), max_size=2), min_size=2, max_size=4),
+    st.lists(st.tuples(st.integers(1, 5), st.integers(1, 7), st.integers(1, 4)), min_size=1, max_size=5),
+    st.randoms(),
+)
+def test_cross_references_never_join_two_genes_in_any_order(tmp_path_factory, genes, proteins, random):
+    warnings.simplefilter("ignore", InputWarning)
+    partner = gene(99)
+    biogrid = [
+        (gene(n, uniprot="|".join(map(accession, own)) or "-", locus=f"L{n}"), partner)
+        for n, own in enumerate(genes, 1)
+    ]
+    intact = [
+        mitab(n, 99, other=(f"uniprotkb:{accession(old)}", "-"), alias=(f"uniprotkb:L{locus}(locus name)", "-"))
+        for n, old, locus in proteins
+    ]
+    folder, found = tmp_path_factory.mktemp("genes"), []
+    for names in ("ab", "ba"):
+        (folder / "a").write_text(tab3(*random.sample(biogrid, len(biogrid))))
+        (folder / "b").write_text("".join(random.sample(intact, len(intact))))
+        found.append(ew.read(*(folder / name for name in names)))
+    assert found[0].equals(found[1])
+    assert found[0].account["ambiguous"] == found[1].account["ambiguous"]
+    assert len(set(found[0].symbols.values())) == len(genes) + 1

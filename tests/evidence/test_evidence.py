@@ -213,10 +213,12 @@ def test_the_command_writes_what_reads_back(cases, write, tmp_path, name):
     own = write("own.csv", "bait,prey,experiment,score\n=A1,GEN1,-mine,-0.1\n#7,GEN2,-mine,\n")
     tested = write("tested.csv", "experiment,bait\n-mine,=A1\n-mine,#7\n-mine,quiet\n")
     files = [*cases.glob("0[157]*"), cases / "09_complex_compact25.xml", own]
-    result = CliRunner().invoke(main, ["read", *map(str, files), "--tested", str(tested), "-o", str(tmp_path / name)])
+    options = ["--tested", tested, "-o", tmp_path / name, "--account", tmp_path / "account.json"]
+    result = CliRunner().invoke(main, ["read", *map(str, files + options)])
     assert result.exit_code == 0, result.output
     evidence, again = ew.read(*files, tested=tested), ew.read(tmp_path / name)
     assert evidence.summary() in result.stdout
+    assert json.loads((tmp_path / "account.json").read_text()) == evidence.account
     assert again.equals(evidence)
     assert (again.tested, again.symbols) == (evidence.tested, evidence.symbols)
     assert again.experiments.equals(evidence.experiments)
