@@ -33,10 +33,12 @@ suppressMessages(library(BGLR)); given <- commandArgs(TRUE); set.seed(1)
 table <- as.matrix(read.csv("table.csv")); markers <- readBin("markers.bin", "double", file.size("markers.bin") / 8)
 terms <- list(markers = list(X = matrix(markers, nrow(table)), model = given[1]))
 if (ncol(table) > 1) terms$fixed <- list(X = table[, -1, drop = FALSE], model = "FIXED")
-cat(system.time(BGLR(table[, 1], ETA = terms, nIter = as.integer(given[2]), burnIn = as.integer(given[3]), thin = 1,
-                     verbose = FALSE))[["elapsed"]])
+cat(system.time(fit <- BGLR(table[, 1], ETA = terms, nIter = as.integer(given[2]), burnIn = as.integer(given[3]),
+                            thin = 1, verbose = FALSE))[["elapsed"]])
+write(fit$yHat, "predictions.dat", 1)
 """
 
+rscript = click.option("--rscript", default="Rscript")
 data_set = click.argument("name", type=click.Choice(list(SETS)))
 priors = click.option("--prior", "priors", multiple=True, default=list(PEER_MODELS))
 
@@ -64,7 +66,7 @@ def main():
 @click.option("--iterations", default=12000, help="BGLR's, of which a sixth are discarded.")
 @click.option("--draws", default=1000, help="Ours, in each chain, after a fifth as many.")
 @click.option("--chains", default=4)
-@click.option("--rscript", default="Rscript")
+@rscript
 def speed(name, priors, iterations, draws, chains, rscript):
     """Each side's whole fitting call, with its default priors, its set-up and its discarded draws."""
     genotypes, phenotypes, trait, covariates = read(name)
@@ -73,18 +75,14 @@ def speed(name, priors, iterations, draws, chains, rscript):
     genomics.fit(small.genotypes, small.phenotypes, "trait", "bayesb", kinship="genomic", draws=4, tune=0, **options)
     with tempfile.TemporaryDirectory() as folder:
         folder = Path(folder)
-        genotypes.to_frame().to_numpy().T.tofile(folder / "markers.bin")
         table = pd.get_dummies(phenotypes[[trait, *covariates]], drop_first=True, dtype=float)
-        table.to_csv(folder / "table.csv", index=False)
-        (folder / "peer.R").write_text(PEER)
         for prior in priors:
             start = time.perf_counter()
             fit = genomics.fit(
                 genotypes, phenotypes, trait, prior, covariates=covariates, draws=draws, tune=draws // 5, **options
             )
             seconds = time.perf_counter() - start
-            command = [rscript, "peer.R", PEER_MODELS[prior], str(iterations), str(iterations // 6)]
-            peer_seconds = float(subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout)
+            peer_seconds = run_peer(rscript, folder, genotypes, table, prior, iterations)
             for component, theirs in peer_draws(folder).items():
                 ours = effective_size(fit.trace["posterior"][component].to_numpy())
                 theirs = max(effective_size(column[iterations // 6 :]) for column in theirs)
@@ -95,11 +93,30 @@ def speed(name, priors, iterations, draws, chains, rscript):
                 )
 
 
+def run_peer(rscript, folder, genotypes, table, prior, iterations):
+    """Fit BGLR to the first column of `table`, with the others as covariates, and return its seconds."""
+    genotypes.to_frame().to_numpy().T.tofile(folder / "markers.bin")
+    table.to_csv(folder / "table.csv", index=False, na_rep="NA")
+    (folder / "peer.R").write_text(PEER)
+    command = [rscript, "peer.R", PEER_MODELS[prior], str(iterations), str(iterations // 6)]
+    return float(subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout)
+
+
+def peer_correlation(rscript, genotypes, trait, folds, prior):
+    correlations = []
+    with tempfile.TemporaryDirectory() as folder:
+        for fold in folds.unique():
+            run_peer(rscript, Path(folder), genotypes, trait.mask(folds == fold), prior, 1500)
+            predictions = pd.Series(np.loadtxt(Path(folder, "predictions.dat")), trait.index)
+            correlations.append(predictions[folds == fold].corr(trait))
+    return np.mean(correlations)
+
+
 def peer_draws(folder):
     """BGLR's counterparts of each of our components. Where there are several, its best counts."""
     (path,) = folder.glob("ETA_markers_*.dat")
     spiked = "Bayes" in path.name
-    draws = pd.read_csv(path, sep=r"\s+", header=0 if "BayesB" in path.name else None).to_numpy().T
+    draws = pd.read_csv(path, sep=r"\s+", header=0 if spiked else None).to_numpy().T
     path.unlink()
     found = {"residual_variance": [np.loadtxt(folder / "varE.dat")], "marker_variance": [draws[-1]]}
     if spiked:
@@ -113,16 +130,19 @@ def peer_draws(folder):
 @main.command()
 @priors
 @click.option("--draws", default=250)
-def accuracy(priors, draws):
-    """The mean correlation over the given folds. BGLR's results hold no BayesC."""
+@rscript
+def accuracy(priors, draws, rscript):
+    """The mean correlation over the given folds. BGLR's recorded results hold no BayesC, which is run here."""
     genotypes, phenotypes, _, _ = read("wheat")
+    folds = pd.read_csv(DATA / "reference" / "wheat_folds.csv", index_col=0).rename(index=str)["fold"]
     theirs = pd.read_csv(DATA / "reference" / "bglr_wheat_cv.csv").set_index(["trait", "model"])["mean_r"]
     options = {"draws": draws, "tune": 100, "chains": 2, "cores": 1, "random_seed": 1, "progressbar": False}
     for prior in priors:
         for trait in theirs.index.unique("trait"):
-            folds = DATA / "reference" / "wheat_folds.csv"
             ours = genomics.cross_validate(genotypes, phenotypes, trait, prior, folds=folds, **options)
-            peer = theirs.get((trait, PEER_MODELS[prior]), np.nan)
+            peer = theirs.get((trait, PEER_MODELS[prior]))
+            if peer is None:
+                peer = peer_correlation(rscript, genotypes, phenotypes[trait], folds, prior)
             print(
                 f"{trait} {prior:7} edgewise {ours.correlation:.4f} BGLR {peer:.4f} difference "
                 f"{ours.correlation - peer:+.4f} coverage {ours.folds['coverage'].mean():.3f}",
@@ -150,7 +170,7 @@ def defaults(name, priors, other_trait, cores):
 
 
 @main.command()
-@click.option("--replicates", default=20)
+@click.option("--replicates", default=12)
 def level(replicates):
     """Traits of heritability 0.5 from all markers on odd chromosomes, tested at the markers on even ones."""
     genotypes = read("mice")[0]

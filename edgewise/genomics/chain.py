@@ -19,11 +19,10 @@ from edgewise.genomics.model import SLAB_DEGREES, Design
 
 type Values = dict[str, np.ndarray]
 
-_JUMPS = 2
-_ACCEPTANCE = 0.55
+_SHARE_OF_JUMPS = 0.8
+_ACCEPTANCE = 0.65
 _LONGEST_STRIDE = 1.5
 _SWAP_REACH = 12
-_SWAPS = 3
 _LEAST_RATE = 1e-30
 
 
@@ -123,13 +122,14 @@ class MarkerChain:
     def _draw_effects(self, errors: np.ndarray) -> np.ndarray:
         """Update the effects and their prior, and return the new `errors`."""
         self._draw_mixing()
-        prior = self.rate, self._slab(self.rate)
-        kernels.sweep(self.rng, *self._genotypes, self.mixing, self.noise, prior, prior, self.effects, errors)
-        for _ in range(_JUMPS if self.spiked else 0):
+        if self.spiked and self.rng.random() < _SHARE_OF_JUMPS:
             errors = self._jump(errors)
+        else:
+            prior = self.rate, self._slab(self.rate)
+            kernels.sweep(self.rng, *self._genotypes, self.mixing, self.noise, prior, prior, self.effects, errors)
         if self.spiked or self.family != "normal":
-            for distance in self.rng.integers(1, _SWAP_REACH + 1, _SWAPS).tolist():
-                kernels.swap(self.rng, *self._genotypes, self.mixing, self.noise, distance, self.effects, errors)
+            distance = 1 + int(_SWAP_REACH * self.rng.random())
+            kernels.swap(self.rng, *self._genotypes, self.mixing, self.noise, distance, self.effects, errors)
         count = np.count_nonzero(self.effects)
         shape, scale = self.priors["marker_variance"]
         scale += self.rate * self._total_variance * (self.effects @ (self.effects / self.mixing)) / 2

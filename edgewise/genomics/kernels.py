@@ -13,21 +13,36 @@ from numba import njit
 from edgewise.genomics.genotypes import PER_ALLELE
 
 _REORDER = {"reassoc", "contract"}  # lets sums be vectorised, and assumes nothing of infinities
+_inner = njit(cache=True, fastmath=_REORDER, forceinline=True)
 
 
-@njit(cache=True, fastmath=_REORDER)
-def _dot(row: np.ndarray, center: np.float32, vector: np.ndarray) -> float:
-    total = np.float32(0)
-    for individual in range(len(row)):
-        total += (np.float32(row[individual]) - center) * vector[individual]
-    return float(total) / PER_ALLELE
+@_inner
+def _dot(codes: np.ndarray, centers: np.ndarray, marker: int, vector: np.ndarray) -> float:
+    center, total = centers[marker], np.float32(0)
+    for individual in range(len(vector)):
+        total += (np.float32(codes[marker, individual]) - center) * vector[individual]
+    return float(total) * (1 / PER_ALLELE)
 
 
-@njit(cache=True, fastmath=_REORDER)
-def _add(row: np.ndarray, center: np.float32, amount: float, vector: np.ndarray) -> None:
-    factor = np.float32(amount / PER_ALLELE)
-    for individual in range(len(row)):
-        vector[individual] += (np.float32(row[individual]) - center) * factor
+@_inner
+def _add(codes: np.ndarray, centers: np.ndarray, marker: int, amount: float, vector: np.ndarray) -> None:
+    center, factor = centers[marker], np.float32(amount * (1 / PER_ALLELE))
+    for individual in range(len(vector)):
+        vector[individual] += (np.float32(codes[marker, individual]) - center) * factor
+
+
+@_inner
+def _add_and_dot(
+    codes: np.ndarray, centers: np.ndarray, added: int, amount: float, marker: int, vector: np.ndarray
+) -> float:
+    """`_add` and then `_dot`, in one pass over the individuals."""
+    added_center, factor = centers[added], np.float32(amount * (1 / PER_ALLELE))
+    center, total = centers[marker], np.float32(0)
+    for individual in range(len(vector)):
+        value = vector[individual] + (np.float32(codes[added, individual]) - added_center) * factor
+        vector[individual] = value
+        total += (np.float32(codes[marker, individual]) - center) * value
+    return float(total) * (1 / PER_ALLELE)
 
 
 @njit(cache=True)
@@ -36,7 +51,7 @@ def genetic_values(codes: np.ndarray, centers: np.ndarray, effects: np.ndarray) 
     values = np.zeros(codes.shape[1], np.float32)
     for marker in range(len(effects)):
         if effects[marker] != 0:
-            _add(codes[marker], centers[marker], effects[marker], values)
+            _add(codes, centers, marker, effects[marker], values)
     return values
 
 
@@ -67,24 +82,25 @@ def sweep(
     moves = old_rate != rate or old_slab != slab
     backward = rng.random() < 0.5
     per_noise = 1 / noise
-    log_ratio = 0.0
+    log_ratio, last, change = 0.0, np.int64(0), 0.0
     for turn in range(len(effects)):
         marker = len(effects) - 1 - turn if backward else turn
-        row, center = codes[marker], centers[marker]
+        # All that does not wait for the residual comes first, where the processor can overlap it with the last marker.
         information = squares[marker] * per_noise
         shrinkage = 1 / (1 + information * slab * mixing[marker])
         variance = slab * mixing[marker] * shrinkage
-        score = _dot(row, center, residual) * per_noise + information * effects[marker]
+        spike = (1 - rate) / math.sqrt(shrinkage)
+        uniform = rng.random() if rate < 1 else 0.0
+        if change == 0:
+            product = _dot(codes, centers, marker, residual)
+        else:
+            product = _add_and_dot(codes, centers, last, change, marker, residual)
+        score = product * per_noise + information * effects[marker]
         # The likelihood with the effect summed out, as a multiple of its value in the slab, which could overflow.
-        relative = rate
-        if rate < 1:
-            relative += (1 - rate) * math.exp(-0.5 * score * score * variance) / math.sqrt(shrinkage)
-        effect = 0.0
-        if rate == 1 or rng.random() * relative < rate:
-            effect = score * variance + math.sqrt(variance) * rng.standard_normal()
-        if effect != effects[marker]:
-            _add(row, center, effects[marker] - effect, residual)
-            effects[marker] = effect
+        relative = rate + spike * math.exp(-0.5 * score * score * variance) if rate < 1 else 1.0
+        effect = score * variance + math.sqrt(variance) * rng.standard_normal() if uniform * relative < rate else 0.0
+        last, change = marker, effects[marker] - effect
+        effects[marker] = effect
         if moves:
             old_shrinkage = 1 / (1 + information * old_slab * mixing[marker])
             old_variance = old_slab * mixing[marker] * old_shrinkage
@@ -95,6 +111,7 @@ def sweep(
                 )
             log_ratio += 0.5 * score * score * (variance - old_variance)
             log_ratio += math.log(relative / old_relative * math.sqrt(shrinkage / old_shrinkage))
+    _add(codes, centers, last, change, residual)
     return log_ratio
 
 
@@ -122,16 +139,16 @@ def swap(
         if largest * max(squares[first], squares[second]) < 9 * noise:
             continue
         other.fill(0)
-        _add(codes[second], centers[second], 1.0, other)
-        product = _dot(codes[first], centers[first], other)
+        _add(codes, centers, second, 1.0, other)
+        product = _dot(codes, centers, first, other)
         sign = 1.0 if product >= 0 else -1.0
         first_change = sign * effects[second] - effects[first]
         second_change = sign * effects[first] - effects[second]
-        gain = first_change * (_dot(codes[first], centers[first], residual) - 0.5 * first_change * squares[first])
-        gain += second_change * (_dot(codes[second], centers[second], residual) - 0.5 * second_change * squares[second])
+        gain = first_change * (_dot(codes, centers, first, residual) - 0.5 * first_change * squares[first])
+        gain += second_change * (_dot(codes, centers, second, residual) - 0.5 * second_change * squares[second])
         if gain - first_change * second_change * product > -noise * rng.standard_exponential():
-            _add(codes[first], centers[first], -first_change, residual)
-            _add(codes[second], centers[second], -second_change, residual)
+            _add(codes, centers, first, -first_change, residual)
+            _add(codes, centers, second, -second_change, residual)
             effects[first], effects[second] = sign * effects[second], sign * effects[first]
             mixing[first], mixing[second] = mixing[second], mixing[first]
 

@@ -51,7 +51,7 @@ class MarkerStep(BlockedStep):
         vars: Sequence[Any] | None = None,
         *,
         model: pm.Model | None = None,
-        rounds: int = 2,
+        rounds: int = 4,
         disperse: bool = True,
         rng: Any = None,
         blocked: bool = True,
