@@ -24,6 +24,9 @@ type RatePrior = BetaPrior | Mapping[str, BetaPrior] | Callable[[], Any]
 
 UNIFORM = (1.0, 1.0)
 TYPICAL_DEGREE = 20
+MODULE_DENSITY = (6.0, 2.0)  # most pairs of a complex are edges; sparse modules would gather nodes at no cost
+# With no bound, a small study of one complex could be explained as a few sticky preys and thousands that never stick.
+MOST_STICKY_VARIANCE = 3.0
 
 
 def build_model(
@@ -190,7 +193,7 @@ def _declare_modules(model: pm.Model, design: Design) -> None:
         dtype="int64",
         dims="node",
     )
-    pm.Beta("module_density", *UNIFORM, dims="label", default_transform=None)
+    pm.Beta("module_density", *MODULE_DENSITY, dims="label", default_transform=None)
 
 
 def _declare_report_parts(model: pm.Model, design: Design) -> None:
@@ -201,8 +204,8 @@ def _declare_report_parts(model: pm.Model, design: Design) -> None:
         sides = zip(names[weights.side_experiment], weights.side_role, strict=True)
         model.add_coord("side", [f"{name}: {ROLES[role]}s" for name, role in sides])
         model.add_coord("weight", length=len(weights.side))
-        evenness = pm.LogNormal("evenness", 0, 2, dims="side", default_transform=None)
-        pm.Gamma("stickiness", evenness[weights.side] * weights.multiplicity, 1, dims="weight", default_transform=None)
+        variance = pm.Uniform("sticky_variance", 0, MOST_STICKY_VARIANCE, dims="side", default_transform=None)
+        pm.Gamma("stickiness", weights.multiplicity / variance[weights.side], 1, dims="weight", default_transform=None)
     if len(echoes.context):
         links = zip(names[echoes.experiment], echoes.context, strict=True)
         model.add_coord("echo", [f"{name}: {CONTEXTS[context]}" for name, context in links])

@@ -13,7 +13,7 @@ import numpy as np
 
 from edgewise.errors import InputError
 from edgewise.evidence import Evidence
-from edgewise.model.pairs import Adjacency, node_positions, pair_keys, ranges, starts
+from edgewise.model.pairs import Adjacency, distinct, node_positions, pair_keys, ranges, starts
 
 RULES = ("all", "nodes", "baits", "auto")
 SMALL_EXPERIMENT = 20  # nodes: the paper's cut-off
@@ -61,6 +61,10 @@ class Space:
             return forward
         return forward | _within(prey, self.baits) & _within(bait, self.preys)
 
+    def trials_of(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """The number of trials of each pair."""
+        return self.tries(a, b).astype(int) + (self.directed and self.tries(b, a))
+
     def trial_count(self, node_count: int) -> int:
         """The number of trials over all pairs."""
         baits, preys = (node_count if side is None else len(side) for side in (self.baits, self.preys))
@@ -77,7 +81,7 @@ class Space:
         trial = 2 * pairs.pair[entry].astype(np.int64) + (bait > prey)
         if self.preys is not None:
             trial = trial[_within(prey, self.preys)]
-        return trial if self.directed else np.unique(trial & ~1)
+        return trial if self.directed else distinct(trial & ~1)
 
 
 def _within(nodes: np.ndarray, side: np.ndarray | None) -> np.ndarray:
@@ -155,11 +159,11 @@ def choose_coverage(evidence: Evidence, coverage: str | Mapping[str, str]) -> Co
     for name, rows in zip(names, rows_by_experiment(experiment, len(names)), strict=True):
         rule = rules.get(name, "auto")
         has_roles = 2 * (a_is_bait[rows] | b_is_bait[rows]).sum() > len(rows)
-        nodes = np.union1d(a[rows], b[rows])
+        nodes = distinct(a[rows], b[rows])
         if name in evidence.tested and rule != "all":
             spaces.append(_given_space(evidence, name, has_roles))
         elif has_roles and rule in ("baits", "auto"):
-            baits = np.union1d(a[rows][a_is_bait[rows]], b[rows][b_is_bait[rows]])
+            baits = distinct(a[rows][a_is_bait[rows]], b[rows][b_is_bait[rows]])
             spaces.append(Space("baits", baits, directed=True))
         elif rule == "nodes" or (rule != "all" and _looks_partial(a, b, rows, len(nodes), node_count)):
             spaces.append(Space("nodes", nodes, nodes))

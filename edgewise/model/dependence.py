@@ -61,11 +61,15 @@ class Lineage:
         family = evidence.experiments["family"]
         return cls(order, family.where(family != "").factorize(sort=True)[0], contains)
 
+    def earlier_in_family(self, experiment: int) -> np.ndarray:
+        earlier = self.order[: np.flatnonzero(self.order == experiment)[0]]
+        return earlier[(self.family[earlier] == self.family[experiment]) & (self.family[earlier] >= 0)]
 
-def _contexts(
+
+def contexts(
     lineage: Lineage, coverage: Coverage, pairs: Adjacency, hits: list[np.ndarray]
-) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """Yield each experiment that can echo, with the contexts of all its trials and of its `hits` (trials too)."""
+) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+    """Yield each experiment that can echo, with its trials among `pairs`, their contexts, and those of its `hits`."""
     for family in np.unique(lineage.family):
         earlier = np.zeros(len(pairs.pair) // 2, np.int8)
         members = lineage.order[lineage.family[lineage.order] == family]
@@ -76,12 +80,13 @@ def _contexts(
                 for source in lineage.contains[index]:
                     aligned = space.directed and coverage.spaces[source].directed
                     copied += [hits[source]] if aligned else [hits[source] & ~1, hits[source] | 1]
+                tried = space.trials_among(pairs)
                 of_trials, of_hits = (
                     np.where(np.isin(trials, np.concatenate(copied)), CONTAINED, earlier[trials >> 1])
-                    for trials in (space.trials_among(pairs), hits[index])
+                    for trials in (tried, hits[index])
                 )
                 fresh = fresh[of_hits != CONTAINED]
-                yield index, of_trials, of_hits
+                yield index, tried, of_trials, of_hits
             if family >= 0:
                 earlier[fresh >> 1] = np.minimum(earlier[fresh >> 1] + 1, 2)
 
@@ -89,10 +94,10 @@ def _contexts(
 def lay_out_echoes(evidence: Evidence, coverage: Coverage, hits: Hits, pair: np.ndarray, pairs: Adjacency) -> Echoes:
     """Find the context of every trial. `pair` is each hit's position among `pairs`."""
     rows = rows_by_experiment(hits.experiment, len(coverage.spaces))
-    trial = 2 * pair.astype(np.int64) + (hits.bait > hits.prey)
+    trial = hits.trials(pair)
     of_hit = np.full(len(pair), -1)
     found = []
-    for index, of_trials, of_hits in _contexts(Lineage.of(evidence), coverage, pairs, [trial[own] for own in rows]):
+    for index, _, of_trials, of_hits in contexts(Lineage.of(evidence), coverage, pairs, [trial[own] for own in rows]):
         tried = np.bincount(of_trials, minlength=len(CONTEXTS))
         for context in np.flatnonzero(tried[1:]) + 1:
             echoing = rows[index][(of_hits == context) & hits.inside[rows[index]]]

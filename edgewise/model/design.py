@@ -12,7 +12,7 @@ from edgewise.evidence import Evidence
 from edgewise.model.coverage import Coverage, choose_coverage
 from edgewise.model.dependence import CONTAINED, Echoes, lay_out_echoes
 from edgewise.model.hierarchy import Methods, group_by_method
-from edgewise.model.pairs import Adjacency, adjacency, pair_keys, pair_positions, ranges, starts
+from edgewise.model.pairs import Adjacency, adjacency, distinct, pair_keys, pair_positions, ranges, starts
 from edgewise.model.parts import Parts
 from edgewise.model.scores import Bands, lay_out_bands
 from edgewise.model.sticky import Weights, lay_out_weights
@@ -169,9 +169,7 @@ def lay_out(
     miss_experiment, miss_keys = find_stated_misses(evidence, coverage)
     prior_keys, prior_values = _pair_priors(evidence, pair_priors)
     hit_keys = pair_keys(hits.bait, hits.prey, node_count)
-    keys = np.concatenate([hit_keys, miss_keys, prior_keys, _every_pair(node_count if per_pair else 0)])
-    keys.sort(kind="stable")
-    keys = keys[np.diff(keys, prepend=-1) > 0]
+    keys = distinct(hit_keys, miss_keys, prior_keys, _every_pair(node_count if per_pair else 0))
     a, b = (nodes.astype(np.int32) for nodes in np.divmod(keys, node_count))
     hit_pair = np.searchsorted(keys, hit_keys)
     prior = np.full(len(keys), np.nan)

@@ -40,6 +40,12 @@ def pair_keys(a: np.ndarray, b: np.ndarray, node_count: int) -> np.ndarray:
     return np.minimum(a, b).astype(np.int64) * node_count + np.maximum(a, b)
 
 
+def distinct(*keys: np.ndarray) -> np.ndarray:
+    """The sorted union of non-negative keys. Sorting is several times quicker here than NumPy's hashing."""
+    ordered = np.sort(np.concatenate([np.empty(0, np.int64), *keys]))
+    return ordered[np.diff(ordered, prepend=-1) > 0]
+
+
 def find(sorted_keys: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """The position of each of `keys` in `sorted_keys`, or -1."""
     position = np.searchsorted(sorted_keys, keys)

@@ -22,6 +22,10 @@ class Hits(NamedTuple):
     prey: np.ndarray
     inside: np.ndarray
 
+    def trials(self, pair: np.ndarray) -> np.ndarray:
+        """The hits numbered as by `Space.trials_among`, given the position of each one's pair."""
+        return 2 * pair.astype(np.int64) + (self.bait > self.prey)
+
 
 def find_hits(evidence: Evidence, coverage: Coverage) -> Hits:
     """Direct each report as its experiment's space requires."""
@@ -62,6 +66,6 @@ def find_stated_misses(evidence: Evidence, coverage: Coverage) -> tuple[np.ndarr
             stated = np.union1d(negatives[1][negative_rows], pair_keys(*given, coverage.node_count))
             a, b = np.divmod(stated, coverage.node_count)
             space = coverage.spaces[index]
-            keys.append(np.setdiff1d(stated[~(space.tries(a, b) | space.tries(b, a))], reports[1][report_rows]))
+            keys.append(np.setdiff1d(stated[space.trials_of(a, b) == 0], reports[1][report_rows]))
             experiments.append(np.full(len(keys[-1]), index))
     return np.concatenate(experiments), np.concatenate(keys)

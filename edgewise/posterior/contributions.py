@@ -21,9 +21,7 @@ def contributions(fit: "Fit", first: Hashable, second: Hashable) -> pd.DataFrame
     rows = np.flatnonzero(fit.report_pair == listed)
     extra_experiment, extra_keys = fit.extra_trials
     trials = np.bincount(extra_experiment[extra_keys == key], minlength=count)
-    trials += [
-        int(space.tries(a, b)[0]) + int(space.directed and space.tries(b, a)[0]) for space in latent.coverage.spaces
-    ]
+    trials += [space.trials_of(a, b)[0] for space in latent.coverage.spaces]
 
     states = latent.states[:: max(1, len(latent.states) // 200)]
     log_odds = trials * np.mean([latent.silence(state).log_experiment for state in states], axis=0)

@@ -1,6 +1,5 @@
 """`fit`: build the model, sample it, and sum it up."""
 
-import secrets
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -13,7 +12,7 @@ from edgewise.evidence import Evidence
 from edgewise.model.build import build_model
 from edgewise.posterior.averages import Averages
 from edgewise.posterior.result import Fit
-from edgewise.posterior.sampling import sample
+from edgewise.posterior.sampling import choose_seed, sample
 from edgewise.steps.chain import RATES
 from edgewise.steps.gibbs import LATENT, GibbsStep
 
@@ -59,10 +58,7 @@ def fit(
         raise InputError(
             f"fit takes Evidence, not {type(evidence).__name__}: pass your data through edgewise.read first."
         )
-    if random_seed is None:
-        random_seed = secrets.randbits(32)
-    if not isinstance(random_seed, int | np.integer) or random_seed < 0:
-        raise InputError(f"random_seed must be a whole number from 0 up, not {random_seed!r}.")
+    random_seed = choose_seed(random_seed)
     declared = build_model(evidence, model, **model_options)
     conjugate = [rate for rate in declared.free_RVs if rate.name in RATES and isinstance(rate.owner.op, pm.Beta)]
     step = GibbsStep(conjugate, model=declared)
@@ -93,7 +89,7 @@ def fit(
     functions = {name: value for name, value in model_options.items() if callable(value)}
     options = {
         "model": model,
-        "random_seed": int(random_seed),
+        "random_seed": random_seed,
         "draws": int(draws),
         "tune": int(tune),
         "chains": int(chains),

@@ -1,12 +1,14 @@
 """What the fitted experiments would report if they were run again."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from edgewise.model.dependence import CONTAINED, CONTEXTS, Lineage
-from edgewise.model.pairs import adjacency, pair_keys
+from edgewise.model.coverage import Space
+from edgewise.model.dependence import CONTAINED, CONTEXTS
+from edgewise.model.pairs import adjacency, distinct, find, pair_keys
 from edgewise.steps.chain import Values
 
 if TYPE_CHECKING:
@@ -50,36 +52,37 @@ def _background(fit: "Fit", experiment: int, rate: float, rng: np.random.Generat
     return pair_keys(bait, prey, weight.shape[1])[(bait != prey) & once]
 
 
-def replicate(fit: "Fit", rng: np.random.Generator) -> pd.DataFrame:
-    latent, count = fit.latent, len(fit.evidence.nodes)
+def _echoes(
+    space: Space, rates: np.ndarray, family: list[np.ndarray], copied: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The pairs that an experiment repeats from the reports of its `family`, or from those it has `copied`."""
+    pairs, times = np.unique(np.concatenate([copied, *family]), return_counts=True)
+    context = np.where(find(copied, pairs) >= 0, CONTAINED, times.clip(max=2))
+    return pairs[rng.random(len(pairs)) > (1 - rates[context]) ** space.trials_of(*np.divmod(pairs, count))]
+
+
+def replicate(fit: "Fit", experiments: Iterable[int] | None, rng: np.random.Generator) -> pd.DataFrame:
+    latent, lineage, count = fit.latent, fit.lineage, len(fit.evidence.nodes)
     state = latent.states[rng.integers(len(latent.states))]
     edges = np.sort(pair_keys(*latent.draw_from_prior(state, rng).T, count))
-    graph, echo, lineage = adjacency(*np.divmod(edges, count), count), echo_rates(fit, state), Lineage.of(fit.evidence)
+    graph, echo = adjacency(*np.divmod(edges, count), count), echo_rates(fit, state)
     stated_experiment, stated_keys = fit.extra_trials
-    found: dict[int, np.ndarray] = {}
-    family_reports: dict[int, list[np.ndarray]] = {}
-    for index in lineage.order:
+    found = dict(enumerate(fit.reported_keys))
+    wanted = lineage.order if experiments is None else lineage.order[np.isin(lineage.order, list(experiments))]
+    for index in wanted:
         space = latent.coverage.spaces[index]
         alpha, beta = state["false_positive_rate"][index], state["false_negative_rate"][index]
         tried, false = edges[space.trials_among(graph) >> 1], _background(fit, index, alpha, rng)
         stated = stated_keys[stated_experiment == index]
         keys = [
             tried[rng.random(len(tried)) > beta],
-            false if latent.sticky else false[~np.isin(false, edges)],
-            stated[rng.random(len(stated)) < np.where(np.isin(stated, edges), 1 - beta, alpha)],
+            false if latent.sticky else false[find(edges, false) < 0],
+            stated[rng.random(len(stated)) < np.where(find(edges, stated) >= 0, 1 - beta, alpha)],
         ]
-        earlier = family_reports.setdefault(lineage.family[index], [np.empty(0, np.int64)])
         if echo[index].any():
-            pairs, times = np.unique(
-                np.concatenate(earlier * int(lineage.family[index] >= 0) or [edges[:0]]), return_counts=True
-            )
-            copied = np.unique(np.concatenate([edges[:0], *(found[source] for source in lineage.contains[index])]))
-            context = np.append(np.where(np.isin(pairs, copied), 0, times.clip(max=2)), np.full(len(copied), CONTAINED))
-            a, b = np.divmod(pairs := np.append(pairs, copied), count)
-            trials = space.tries(a, b).astype(int) + (space.directed & space.tries(b, a))
-            keys.append(pairs[rng.random(len(pairs)) > (1 - echo[index, context]) ** trials])
-        found[index] = np.unique(np.concatenate(keys))
-        earlier.append(found[index])
-    a, b = np.divmod(np.concatenate(list(found.values())), count)
-    table = pd.DataFrame({"experiment": np.repeat(list(found), [len(keys) for keys in found.values()]), "a": a, "b": b})
-    return table.sort_values(["a", "b", "experiment"], ignore_index=True)
+            copied = distinct(*(found[source] for source in lineage.contains[index]))
+            family = [found[earlier] for earlier in lineage.earlier_in_family(index)]
+            keys.append(_echoes(space, echo[index], family, copied, count, rng))
+        found[index] = distinct(*keys)
+    a, b = np.divmod(np.concatenate([found[index] for index in wanted]), count)
+    return pd.DataFrame({"experiment": np.repeat(wanted, [len(found[index]) for index in wanted]), "a": a, "b": b})

@@ -13,7 +13,8 @@ import xarray as xr
 
 from edgewise.errors import InputError
 from edgewise.evidence import Evidence
-from edgewise.model.coverage import choose_coverage
+from edgewise.model.coverage import choose_coverage, rows_by_experiment
+from edgewise.model.dependence import Lineage
 from edgewise.model.pairs import pair_keys, pair_positions
 from edgewise.model.trials import Hits, find_hits, find_stated_misses
 from edgewise.posterior import contributions, predictive, summary
@@ -127,9 +128,12 @@ class Fit:
         """The posterior mean of what the prior and each experiment add to the log odds of a pair."""
         return contributions.contributions(self, a, b)
 
-    def replicate(self, random_seed: int | np.random.Generator | None = None) -> pd.DataFrame:
-        """Reports on a new graph with the fitted parameters: `experiment`, `a`, `b` as in `evidence.reports`."""
-        return predictive.replicate(self, np.random.default_rng(random_seed))
+    def replicate(self, random_seed: int | None = None, experiments: Iterable[int] | None = None) -> pd.DataFrame:
+        """Reports on a new graph with the fitted parameters: `experiment`, `a`, `b` as positions.
+
+        If only some `experiments` are wanted, by position, they echo the others' real reports.
+        """
+        return predictive.replicate(self, experiments, np.random.default_rng(random_seed))
 
     def explain(self, a: Hashable, b: Hashable) -> Any:
         """Why this pair has this probability: see `edgewise.posterior.questions.explain`."""
@@ -139,13 +143,13 @@ class Fit:
         """The network around these genes: see `edgewise.posterior.questions.network_around`."""
         return _home("questions").network_around(self, genes, **options)
 
-    def suggest_baits(self, count: int = 10) -> pd.DataFrame:
+    def suggest_baits(self, count: int = 10, **options: Any) -> pd.DataFrame:
         """The baits to test next, by expected information."""
-        return _home("suggestions").suggest_baits(self, count)
+        return _home("suggestions").suggest_baits(self, count, **options)
 
-    def suggest_pairs(self, count: int = 10) -> pd.DataFrame:
+    def suggest_pairs(self, count: int = 10, **options: Any) -> pd.DataFrame:
         """The pairs to test next, by expected information."""
-        return _home("suggestions").suggest_pairs(self, count)
+        return _home("suggestions").suggest_pairs(self, count, **options)
 
     def to_networkx(self, *, min_probability: float = 0.0, false_discovery_rate: float | None = None) -> "nx.Graph":
         """The reported pairs as a graph, with the columns of `edges` as attributes."""
@@ -170,6 +174,17 @@ class Fit:
         """The position among the listed pairs of each row of `evidence.reports`."""
         a, b = (self.evidence.reports[end].to_numpy() for end in "ab")
         return np.searchsorted(self.latent.keys, pair_keys(a, b, len(self.evidence.nodes)))
+
+    @cached_property
+    def reported_keys(self) -> list[np.ndarray]:
+        """The pairs that each experiment reported."""
+        rows = rows_by_experiment(self.evidence.reports["experiment"].to_numpy(), len(self.evidence.experiments))
+        return [self.latent.keys[self.report_pair[own]] for own in rows]
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        """Which experiments may echo which."""
+        return Lineage.of(self.evidence)
 
     @cached_property
     def hits(self) -> Hits:

@@ -1,20 +1,31 @@
 """One way to call `pm.sample` with a custom step, for every model of the package."""
 
+import secrets
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Any
 
-import joblib
+import numpy as np
 import pymc as pm
 import pytensor
 import xarray as xr
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from edgewise.errors import InputError
+from edgewise.parallel import available_cores
 
 
 class _Interrupted(Exception):
     """Carries an interrupt past `pm.sample`, which would swallow it and return the draws so far."""
+
+
+def choose_seed(random_seed: int | None) -> int:
+    """The seed given, once checked, or a fresh one that can be recorded."""
+    if random_seed is None:
+        return secrets.randbits(32)
+    if not isinstance(random_seed, int | np.integer) or random_seed < 0:
+        raise InputError(f"random_seed must be a whole number from 0 up, not {random_seed!r}.")
+    return int(random_seed)
 
 
 def sample(
@@ -36,10 +47,10 @@ def sample(
     `on_draw(chain, draw, point)` sees every kept draw whole, with the variables that `var_names` leaves out of the
     trace. Variables that `step` does not take go to PyMC's own samplers. `cores=None` uses all cores.
     """
-    for name, value, least in [("draws", draws, 4), ("tune", tune, 0), ("chains", chains, 1), ("cores", cores, 1)]:
-        if value is not None and value < least:
+    for name, value, least in [("draws", draws, 4), ("tune", tune, 0), ("chains", chains, 1)]:
+        if value < least:
             raise InputError(f"{name} must be at least {least}, not {value}.")
-    cores = min(chains, cores or joblib.cpu_count())
+    cores = min(chains, available_cores(cores))
     length = tune + draws
     done = [0] * chains
 

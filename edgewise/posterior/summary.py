@@ -8,8 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from edgewise.model.dependence import Lineage
-from edgewise.model.pairs import find, pair_keys
+from edgewise.model.pairs import distinct, find, pair_keys
 from edgewise.model.sticky import ROLES
 
 if TYPE_CHECKING:
@@ -64,7 +63,7 @@ def experiment_table(fit: "Fit") -> pd.DataFrame:
         table[f"{name}_low"], table[f"{name}_high"] = np.quantile(draws, INTERVAL, axis=0)
     table["prior_dominated"] = _prior_dominated(fit, table)
     if fit.options["dependence"]:
-        table["contains"] = ["|".join(names[earlier]) for earlier in Lineage.of(evidence).contains]
+        table["contains"] = ["|".join(names[earlier]) for earlier in fit.lineage.contains]
     return table
 
 
@@ -83,7 +82,7 @@ def _prior_dominated(fit: "Fit", table: pd.DataFrame) -> np.ndarray:
 def predicted_table(fit: "Fit") -> pd.DataFrame:
     count, latent = len(fit.evidence.nodes), fit.latent
     a, b, _ = latent.together
-    candidates = np.union1d(pair_keys(a, b, count), latent.keys)
+    candidates = distinct(pair_keys(a, b, count), latent.keys)
     a, b = np.divmod(candidates[find(latent.keys[fit.report_pair], candidates) < 0], count)
     probability = latent.probability(a, b)
     likely = probability >= LISTED_FROM

@@ -141,9 +141,16 @@ def run_paper_chain(
     block = draws_per_block(design)
     for done in range(0, tune, block):
         chain.advance(min(block, tune - done), rng, tuning=True)
-    probability, rates = np.zeros(len(design.groups.size)), np.zeros((2, design.experiment_count))
+    groups = design.groups
+    probability, shares, pseudo = np.zeros(len(groups.size)), np.zeros((2, len(groups.size))), np.zeros((2, 1))
     for done in range(0, draws, block):
         drawn = chain.advance(min(block, draws - done), rng, tuning=False)
         probability += expit(drawn["log_odds"]).sum(axis=0) / draws
-        rates += [drawn[name].sum(axis=0) / draws for name in RATES[:2]]
-    return PaperEstimate(probability[design.group], float(probability[-1]), rates[0], rates[1])
+        # The rates too are averaged as conditional means, (reports + 1) / (pairs + 2), which are less noisy than draws.
+        for kind, pairs in enumerate([groups.size - drawn["edges"], drawn["edges"]]):
+            weight = 1 / (pairs.sum(axis=1) + 2) / draws
+            shares[kind] += weight @ pairs
+            pseudo[kind] += weight.sum()
+    by_report = np.repeat(shares, np.diff(groups.report_start), axis=1)
+    rates = pseudo + [np.bincount(groups.report_experiment, own, design.experiment_count) for own in by_report]
+    return PaperEstimate(probability[design.group], float(probability[-1]), rates[0], 1 - rates[1])

@@ -7,11 +7,20 @@ import numpy as np
 from edgewise.model.sticky import Weights
 from edgewise.steps.kernels import TINY, kernel
 
-SLICE_WIDTH = 1.0
+SLICE_WIDTH = 0.5
+# The bounds of the priors cut off about 1e-9 of them, where the ratios of Gamma functions would drown in rounding.
+LEAST_VARIANCE = 1e-9
+
+
+def log_normal(mean: float, deviation: float) -> np.ndarray:
+    """A log-normal prior, in the form that `sample_concentration` takes."""
+    return np.array([mean, deviation, -math.inf, mean + 6 * deviation])
 
 
 @kernel
 def _log_posterior(x: float, prior: np.ndarray, power: float, size: float, draws: float, tail: np.ndarray) -> float:
+    if not prior[2] <= x <= prior[3]:
+        return -math.inf
     concentration = math.exp(x)
     total = power * x - ((x - prior[0]) / prior[1]) ** 2 / 2
     total += math.lgamma(size * concentration) - math.lgamma(size * concentration + draws)
@@ -24,12 +33,12 @@ def _log_posterior(x: float, prior: np.ndarray, power: float, size: float, draws
 def sample_concentration(
     value: float, prior: np.ndarray, power: float, size: float, draws: float, tail: np.ndarray, rng: np.random.Generator
 ) -> float:
-    """One slice-sampling update of c, whose prior is log-normal with the parameters `prior`.
+    """One slice-sampling update of c, where `prior` has the mean, deviation and bounds of a normal ln c.
 
     The likelihood is c^power Gamma(size c) / Gamma(size c + draws), times (Gamma(c + k) / Gamma(c))^n for each row (k, n)
     of `tail`.
     """
-    x = math.log(value)
+    x = min(max(math.log(value), prior[2]), prior[3])
     level = _log_posterior(x, prior, power, size, draws, tail) + math.log1p(-rng.random())
     low = x - SLICE_WIDTH * rng.random()
     high = low + SLICE_WIDTH
@@ -58,11 +67,21 @@ def count_events(weights: Weights, events: np.ndarray) -> tuple[np.ndarray, np.n
 
 
 @kernel
-def sample_evenness(
-    weights: Weights, own: np.ndarray, evenness: np.ndarray, prior: np.ndarray, rng: np.random.Generator
+def sample_variance(
+    weights: Weights, own: np.ndarray, variance: np.ndarray, bounds: np.ndarray, rng: np.random.Generator
 ) -> None:
-    """Update each side's `evenness`, the Gamma shape of its weights, with the weights summed out."""
-    for side in range(len(evenness)):
+    """Update the `variance` of each side's weights, uniform within `bounds`, with the weights summed out.
+
+    Their Gamma shape c is one over the variance, so that the prior of ln c is proportional to 1 / c.
+    """
+    prior = np.empty(4)
+    prior[0], prior[1], prior[2], prior[3] = (
+        0.0,
+        math.inf,
+        -math.log(bounds[1]),
+        -math.log(max(bounds[0], LEAST_VARIANCE)),
+    )
+    for side in range(len(variance)):
         first, last = weights.side_start[side], weights.side_start[side + 1]
         most = draws = 0.0
         for entry in range(first, last):
@@ -75,7 +94,7 @@ def sample_evenness(
             tail[rows, 0], tail[rows, 1] = count, frequency[count]
             rows += frequency[count] > 0
         size = float(weights.side_size[side])
-        evenness[side] = sample_concentration(evenness[side], prior, 0.0, size, draws, tail[:rows], rng)
+        variance[side] = 1 / sample_concentration(1 / variance[side], prior, -1.0, size, draws, tail[:rows], rng)
 
 
 def sample_stickiness(weights: Weights, own: np.ndarray, evenness: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -16,7 +16,7 @@ from edgewise.steps.priors import Point, evaluator, prior_parameters, random_inp
 from edgewise.steps.structured import StructuredChain
 
 PART_PRIORS = {
-    "evenness": pm.LogNormal,
+    "sticky_variance": pm.Uniform,
     "echo_rate": pm.Beta,
     "score_frequency": pm.Gamma,
     "module_concentration": pm.LogNormal,

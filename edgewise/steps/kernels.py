@@ -12,6 +12,9 @@ from numba import njit
 from edgewise.model.design import Groups
 
 kernel = njit(cache=True, error_model="numpy")
+# For what runs inside hot loops and allocates nothing: counting references to its arrays would cost more than its work.
+inner = njit(cache=True, error_model="numpy", _nrt=False)
+inlined = njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)
 # Rates stay this far inside (0, 1), where their logarithms are finite.
 TINY, ALMOST_ONE = 1e-200, 1 - 1e-15
 

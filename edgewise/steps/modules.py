@@ -1,4 +1,4 @@
-"""Move one protein at a time between modules, with its edges and the sticky weights summed out or redrawn."""
+"""Move proteins between modules, alone or in small blocks, with their edges and the sticky weights summed out."""
 
 import math
 from typing import NamedTuple
@@ -7,12 +7,15 @@ import numpy as np
 
 from edgewise.model.coverage import NodeCoverage
 from edgewise.model.pairs import Adjacency
-from edgewise.steps.kernels import kernel, sample_rate
+from edgewise.steps.guide import Hints
+from edgewise.steps.kernels import inlined, inner, kernel, sample_rate
 from edgewise.steps.redraw import Urns, try_redraw
 from edgewise.steps.reports import Listed
 from edgewise.steps.silence import Silence, chain_members, silent_factor
 
-ALONE = ANYWHERE = 0.5  # proposal weights of a new module and of a random node's, beside at most 1 for each partner
+# The hints are rough, so their log odds are tempered: the more so for a block, whose errors add up.
+TEMPER_NODE, TEMPER_BLOCK = 0.5, 0.2
+LEAST_ALONE, LEAST_PARTNER = 0.03, 0.002  # a node's proposal weights that remain, beside 1 for its favourite
 
 
 class Modules(NamedTuple):
@@ -25,6 +28,16 @@ class Modules(NamedTuple):
     concentration: float
 
 
+class _Offers(NamedTuple):
+    """Working arrays by label, except `candidates`. `size` leaves out the block being moved."""
+
+    size: np.ndarray
+    log_prior: np.ndarray
+    candidates: np.ndarray
+    appeal: np.ndarray
+    partners: np.ndarray
+
+
 @kernel
 def unused_labels(first: np.ndarray) -> tuple[np.ndarray, int]:
     """A stack of the labels that no node has, and its height."""
@@ -35,8 +48,73 @@ def unused_labels(first: np.ndarray) -> tuple[np.ndarray, int]:
     return stack, height
 
 
-@kernel
+@inlined
+def _offer(
+    block: np.ndarray,
+    old: int,
+    modules: Modules,
+    listed: Adjacency,
+    hints: Hints,
+    offers: _Offers,
+    rng: np.random.Generator,
+) -> tuple[int, float]:
+    """Propose for a block, whose labels are -1 meanwhile, a partner's module, any node's, or (-1) one of its own.
+
+    Returns it with the ratio of the backward to the forward proposal.
+    """
+    size, log_prior, candidates, appeal, partners = offers
+    label, count, offered, detection = modules.label, len(block), 0, 0.0
+    for u in block:
+        detection += hints.detection[u] / count
+        for entry in range(listed.start[u], listed.start[u + 1]):
+            module = candidates[offered] = label[listed.partner[entry]]
+            if module >= 0:
+                offered += partners[module] == 0
+                partners[module] += 1
+                appeal[module] += hints.gain[entry]
+    best, log_concentration = 0.0, math.log(modules.concentration)
+    for module in candidates[:offered]:
+        missed = modules.density[module] * detection
+        appeal[module] += count * log_prior[size[module]] - log_concentration
+        appeal[module] -= (count * size[module] - partners[module]) * missed * (1 + missed)
+        best = max(best, appeal[module])
+    # Offering a node its present module costs nothing. A block is chosen for its promise, and always offered another.
+    single, others = count == 1, len(label) - count
+    alone = max(math.exp(-TEMPER_NODE * best), LEAST_ALONE) if single else math.exp(-min(TEMPER_BLOCK * best, 200))
+    anywhere = alone * min(1.0, others / modules.concentration) / max(others, 1) if single else 0.0
+    for module in candidates[:offered]:
+        shortfall = (best - appeal[module]) * (TEMPER_NODE if single else TEMPER_BLOCK)
+        if single:
+            appeal[module] = LEAST_PARTNER + (math.exp(-shortfall) if shortfall < 6 else 0.0)
+        else:
+            appeal[module] = math.exp(-min(shortfall, 200))
+    present = -2 if single else (old if size[old] else -1)
+    total = alone * (present != -1) + anywhere * others
+    for module in candidates[:offered]:
+        total += appeal[module] * (module != present)
+    left, new = total * rng.random(), -1
+    for module in candidates[:offered]:
+        left -= appeal[module] * (module != present)
+        if left < 0:
+            new = module
+            break
+    while left >= alone and new < 0 and anywhere > 0:
+        new = label[int(rng.random() * len(label))]
+    backward = alone if size[old] == 0 else appeal[old] + anywhere * size[old]
+    forward = alone if new < 0 else appeal[new] + anywhere * size[new]
+    if not single:
+        total_back = alone * (new >= 0)
+        for module in candidates[:offered]:
+            total_back += appeal[module] * (module != new)
+        backward *= total / total_back if backward > 0 else 0.0
+    for module in candidates[:offered]:
+        appeal[module], partners[module] = 0.0, 0
+    return new, backward / forward
+
+
+@inlined
 def _unlisted_gain(
+    modules: Modules,
     coverage: NodeCoverage,
     silence: Silence,
     u: int,
@@ -44,99 +122,149 @@ def _unlisted_gain(
     following: np.ndarray,
     partner_of: np.ndarray,
     density: float,
-    between: float,
 ) -> float:
-    """The log likelihood that u's unlisted pairs with a module, from `member` on, gain if u is in it."""
+    """The log likelihood that u's unlisted pairs with a list of nodes, from `member` on, gain by this `density`."""
     total, product = 0.0, 1.0
     while member >= 0:
-        if partner_of[member] != u + 1 and member != u:
+        if partner_of[member] != u + 1:
             factor = silent_factor(coverage, silence, u, member) - 1
-            product *= (1 + density * factor) / (1 + between * factor)
+            product *= (1 + density * factor) / (1 + modules.between * factor)
             if not 1e-100 < product < 1e100:
                 total, product = total + math.log(product), 1.0
         member = following[member]
     return total + math.log(product)
 
 
-@kernel
-def move_nodes(
+@inner
+def _try_move(
+    block: np.ndarray,
+    old: int,
+    new: int,
+    log_ratio: float,
     modules: Modules,
     pairs: Listed,
     listed: Adjacency,
-    appeal: np.ndarray,
+    coverage: NodeCoverage,
+    silence: Silence,
+    urns: Urns,
+    first: np.ndarray,
+    following: np.ndarray,
+    partner_of: np.ndarray,
+    affected: np.ndarray,
+    density: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[bool, float]:
+    """Decide the move of a block, which `following` links on its own, from the module `old` to `new`."""
+    count = 0
+    for u in block:
+        for entry in range(listed.start[u], listed.start[u + 1]):
+            partner, pair = listed.partner[entry], listed.pair[entry]
+            partner_of[partner], theirs = u + 1, modules.label[partner]
+            inside = theirs < 0 and partner > u
+            if (inside or theirs == old or theirs == new) and math.isnan(pairs.prior[pair]):
+                affected[count] = pair
+                density[0, count] = modules.density[old] if inside or theirs == old else modules.between
+                density[1, count] = modules.density[new] if inside or theirs == new else modules.between
+                count += 1
+        for term in range(4):
+            module, sign = (old, -1) if term < 2 else (new, 1)
+            member = following[u] if term % 2 else first[module]
+            if member >= 0:
+                own = modules.density[module]
+                log_ratio += sign * _unlisted_gain(modules, coverage, silence, u, member, following, partner_of, own)
+    return try_redraw(pairs, urns, affected[:count], density[0], density[1], log_ratio, rng)
+
+
+@kernel
+def move_blocks(
+    modules: Modules,
+    block_start: np.ndarray,
+    block_node: np.ndarray,
+    pairs: Listed,
+    listed: Adjacency,
+    hints: Hints,
     coverage: NodeCoverage,
     silence: Silence,
     urns: Urns,
     rng: np.random.Generator,
-) -> None:
-    """Offer each node the module of a partner (chosen by the fixed `appeal` of its entry), of any node, or its own."""
+) -> np.ndarray:
+    """Try to move each block: its first node, and those of the others that share that node's module.
+
+    Returns the log acceptance ratio of each, or minus infinity unless it was tried with two or more nodes.
+    """
     label, node_count = modules.label, len(modules.label)
     first, following = chain_members(label)
     unused, unused_count = unused_labels(first)
-    size, partner_of = np.zeros(node_count, np.int64), np.zeros(node_count, np.int64)
+    size, partners, partner_of = (
+        np.zeros(node_count, np.int64),
+        np.zeros(node_count, np.int64),
+        np.zeros(node_count, np.int64),
+    )
+    candidates, members = np.zeros(node_count + 1, np.int64), np.zeros(node_count, np.int64)
+    offers = _Offers(size, np.zeros(node_count + 1), candidates, np.zeros(node_count), partners)
     for u in range(node_count):
         size[label[u]] += 1
-    affected, old_density, new_density = np.empty(node_count, np.int64), np.empty(node_count), np.empty(node_count)
+        offers.log_prior[u + 1] = math.log(u + 1)
+    affected, density = np.empty(len(pairs.a), np.int64), np.empty((2, len(pairs.a)))
 
-    for u in range(node_count):
-        start, stop, old = listed.start[u], listed.start[u + 1], label[u]
-        left = ALONE + ANYWHERE
-        for entry in range(start, stop):
-            left += appeal[entry]
-        left *= rng.random()
-        new = -1
-        for entry in range(start, stop):
-            left -= appeal[entry]
-            if left < 0:
-                new = label[listed.partner[entry]]
-                break
-        if left >= ALONE:
-            other = int(rng.random() * (node_count - 1))
-            new = label[other + (other >= u)]
-        if new == old or (new < 0 and size[old] == 1):
-            continue
-
-        count, old_appeal, new_appeal = 0, 0.0, 0.0
-        for entry in range(start, stop):
-            partner, pair = listed.partner[entry], listed.pair[entry]
-            partner_of[partner] = u + 1
-            theirs = label[partner]
-            if theirs != old and theirs != new:
-                continue
-            old_appeal += appeal[entry] * (theirs == old)
-            new_appeal += appeal[entry] * (theirs == new)
-            if math.isnan(pairs.prior[pair]):
-                affected[count] = pair
-                old_density[count] = modules.density[old] if theirs == old else modules.between
-                new_density[count] = modules.density[new] if theirs == new else modules.between
+    log_ratios = np.zeros(len(block_start) - 1)
+    for index in range(len(log_ratios)):
+        log_ratios[index] = -math.inf
+        old, count = label[block_node[block_start[index]]], 0
+        for entry in range(block_start[index], block_start[index + 1]):
+            if label[block_node[entry]] == old:
+                members[count], label[block_node[entry]] = block_node[entry], -1
                 count += 1
-        log_ratio = 0.0
-        for sign, module, pull in ((-1, old, old_appeal), (1, new, new_appeal)):
-            others = 0 if module < 0 else size[module] - (module == old)
-            if others == 0:
-                log_ratio += sign * math.log(modules.concentration / ALONE)
-            else:
-                gain = _unlisted_gain(
-                    coverage, silence, u, first[module], following, partner_of, modules.density[module], modules.between
-                )
-                log_ratio += sign * (gain + math.log(others / (pull + ANYWHERE * others / (node_count - 1))))
-        if not try_redraw(pairs, urns, affected[:count], old_density, new_density, log_ratio, rng):
-            continue
-
-        if new < 0:
-            unused_count -= 1
-            new = unused[unused_count]
-            modules.density[new] = sample_rate(modules.prior[0], modules.prior[1], rng)
-        if first[old] == u:
-            first[old] = following[u]
-        else:
-            before = first[old]
-            while following[before] != u:
-                before = following[before]
-            following[before] = following[u]
-        label[u], following[u], first[new] = new, first[new], u
-        size[old] -= 1
-        size[new] += 1
-        if size[old] == 0:
-            unused[unused_count] = old
-            unused_count += 1
+        size[old] -= count
+        new, proposal_ratio = _offer(members[:count], old, modules, listed, hints, offers, rng)
+        # The way back must pick the same block, so it cannot join one of its nodes that is elsewhere.
+        stay = new == old or proposal_ratio == 0 or (new < 0 and size[old] == 0)
+        for entry in range(block_start[index], block_start[index + 1]):
+            stay |= new >= 0 and label[block_node[entry]] == new
+        home = old
+        if not stay:
+            if new < 0:
+                new = unused[unused_count - 1]
+                modules.density[new] = sample_rate(modules.prior[0], modules.prior[1], rng)
+            node, first[old] = first[old], -1
+            while node >= 0:
+                after = following[node]
+                if label[node] >= 0:
+                    following[node], first[old] = first[old], node
+                node = after
+            for place in range(count):
+                following[members[place]] = members[place + 1] if place + 1 < count else -1
+            log_ratio = math.log(proposal_ratio)
+            for sign, rest in ((-1, size[old]), (1, size[new])):
+                log_ratio += sign * math.lgamma(rest + count)
+                log_ratio += sign * (-math.lgamma(rest) if rest else math.log(modules.concentration))
+            accepted, log_ratio = _try_move(
+                members[:count],
+                old,
+                new,
+                log_ratio,
+                modules,
+                pairs,
+                listed,
+                coverage,
+                silence,
+                urns,
+                first,
+                following,
+                partner_of,
+                affected,
+                density,
+                rng,
+            )
+            log_ratios[index] = log_ratio if count > 1 else -math.inf
+            if accepted:
+                home = new
+                unused_count -= size[new] == 0
+                if size[old] == 0:
+                    unused[unused_count] = old
+                    unused_count += 1
+            following[members[count - 1]], first[home] = first[home], members[0]
+        size[home] += count
+        for place in range(count):
+            label[members[place]] = home
+    return log_ratios

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewise.steps.kernels import expit, kernel, logit, softplus
+from edgewise.steps.kernels import expit, inlined, inner, logit, softplus
 from edgewise.steps.reports import BACKGROUND, OFF_EDGE, ON_EDGE, SCALE, Listed
 
 
@@ -33,7 +33,7 @@ class Urns(NamedTuple):
     spare_events: np.ndarray
 
 
-@kernel
+@inlined
 def _background(pairs: Listed, urns: Urns, hit: int, target: float) -> tuple[float, int]:
     """Sum the predictive odds of 1, 2, ... background events for a hit, until the sum passes `target` or settles.
 
@@ -59,7 +59,7 @@ def _background(pairs: Listed, urns: Urns, hit: int, target: float) -> tuple[flo
             return total, count
 
 
-@kernel
+@inlined
 def _add_events(pairs: Listed, urns: Urns, hit: int, count: int) -> None:
     if count != 0 and pairs.hit_bait[hit] >= 0:
         for entry in (pairs.hit_bait[hit], pairs.hit_prey[hit]):
@@ -67,7 +67,7 @@ def _add_events(pairs: Listed, urns: Urns, hit: int, count: int) -> None:
             urns.side_mass[urns.side[entry]] += count
 
 
-@kernel
+@inlined
 def _proposal(pairs: Listed, urns: Urns, pair: int, density: float) -> tuple[float, float]:
     """The log odds with which a pair is proposed as an edge, and the part of it that the urns approximate."""
     known, approximate = logit(density) + urns.silent[pair], 0.0
@@ -77,7 +77,7 @@ def _proposal(pairs: Listed, urns: Urns, pair: int, density: float) -> tuple[flo
     return known + approximate, approximate
 
 
-@kernel
+@inlined
 def _step(pairs: Listed, urns: Urns, pair: int, density: float, forward: bool, rng: np.random.Generator) -> float:
     """Draw a pair into the urns and the spare arrays, or else withdraw it. Returns its log importance weight."""
     first, last = pairs.hit_start[pair], pairs.hit_start[pair + 1]
@@ -101,7 +101,7 @@ def _step(pairs: Listed, urns: Urns, pair: int, density: float, forward: bool, r
     return weight + math.log1p(-density) + softplus(log_odds) - edge * approximate
 
 
-@kernel
+@inner
 def try_redraw(
     pairs: Listed,
     urns: Urns,
@@ -110,10 +110,11 @@ def try_redraw(
     new_density: np.ndarray,
     log_ratio: float,
     rng: np.random.Generator,
-) -> bool:
-    """Finish a Metropolis-Hastings move that changes the prior of the `affected` pairs, and say if it was accepted.
+) -> tuple[bool, float]:
+    """Finish a Metropolis-Hastings move that changes the prior of the `affected` pairs.
 
     `log_ratio` holds the rest of the ratio: the prior of the modules, the proposal, and the unlisted pairs.
+    Returns whether the move was accepted, and its whole log ratio.
     """
     count = len(affected)
     for place in range(2 * count):
@@ -132,4 +133,4 @@ def try_redraw(
                 urns.events[hit] = urns.spare_events[hit]
             else:
                 _add_events(pairs, urns, hit, urns.events[hit] - urns.spare_events[hit])
-    return accepted
+    return accepted, log_ratio

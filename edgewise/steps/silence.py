@@ -8,7 +8,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from edgewise.model.coverage import NodeCoverage
 from edgewise.model.pairs import Adjacency
-from edgewise.steps.kernels import kernel
+from edgewise.steps.kernels import inlined, kernel
 
 ONE = np.uint64(1)
 
@@ -30,7 +30,7 @@ def weigh_silence(coverage: NodeCoverage, negative_factor: np.ndarray) -> Silenc
     return Silence(negative_factor, np.exp(log_node), log_factor, log_node)
 
 
-@kernel
+@inlined
 def silent_factor(coverage: NodeCoverage, silence: Silence, u: int, v: int, trials: np.ndarray | None = None) -> float:
     """The Bayes factor of a pair that nobody reported. Its trials in restricted experiments are added to `trials`."""
     factor = silence.node[u] * silence.node[v]

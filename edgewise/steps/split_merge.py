@@ -10,7 +10,8 @@ import numpy as np
 
 from edgewise.model.coverage import NodeCoverage
 from edgewise.model.pairs import Adjacency
-from edgewise.steps.kernels import expit, kernel, sample_rate, softplus
+from edgewise.steps.guide import HOPELESS
+from edgewise.steps.kernels import expit, inner, kernel, sample_rate, softplus
 from edgewise.steps.modules import Modules, unused_labels
 from edgewise.steps.redraw import Urns, try_redraw
 from edgewise.steps.reports import Listed
@@ -19,7 +20,7 @@ from edgewise.steps.silence import Silence, chain_members, silent_factor
 LARGEST = 500  # members; larger unions are left to the single moves
 
 
-@kernel
+@inner
 def _allocate(factor: np.ndarray, between: float, side: np.ndarray, draw: bool, rng: np.random.Generator) -> float:
     """The log probability of allocating the members to `side`, which is drawn first if `draw`."""
     total, ones = 0.0, 1
@@ -38,7 +39,7 @@ def _allocate(factor: np.ndarray, between: float, side: np.ndarray, draw: bool, 
     return total
 
 
-@kernel
+@inner
 def _density_proposal(factor: np.ndarray, side: np.ndarray, chosen: int) -> tuple[float, float]:
     """Beta parameters around the guide's best density for one side, by Fisher scoring, at twice the width."""
     density, information = 0.5, 0.0
@@ -61,7 +62,7 @@ def _log_beta_density(value: float, a: float, b: float) -> float:
     )
 
 
-@kernel
+@inner
 def _log_weight(
     modules: Modules,
     factor: np.ndarray,
@@ -105,12 +106,16 @@ def split_and_merge(
     pairs: Listed,
     listed: Adjacency,
     guide: np.ndarray,
+    promise: np.ndarray,
     coverage: NodeCoverage,
     silence: Silence,
     urns: Urns,
     rng: np.random.Generator,
 ) -> None:
-    """Try one move for each pair in `anchors`. `guide` is a rough factor by which its hits raise each listed pair."""
+    """Try one move for each pair in `anchors`. `guide` is the rough Bayes factor of each listed pair.
+
+    `promise` keeps a running record, for the pairs across each division tried, of whether the move had a chance.
+    """
     label, node_count = modules.label, len(modules.label)
     first, following = chain_members(label)
     unused, unused_count = unused_labels(first)
@@ -144,7 +149,7 @@ def split_and_merge(
             for entry in range(listed.start[u], listed.start[u + 1]):
                 j, pair = place[listed.partner[entry]] - 1, listed.pair[entry]
                 if j >= 0:
-                    factor[i, j], unlisted[i, j] = min(factor[i, j] * guide[pair], 1e12), False
+                    factor[i, j], unlisted[i, j] = guide[pair], False
                     affected[affected_count], ends[affected_count, 0], ends[affected_count, 1] = pair, i, j
                     affected_count += math.isnan(pairs.prior[pair])
             place[u] = i + 1
@@ -160,7 +165,15 @@ def split_and_merge(
             for index in range(affected_count):
                 left, right = side[new, ends[index, 0]], side[new, ends[index, 1]]
                 pair_density[new, index] = density[new, left] if left == right else modules.between
-        if not try_redraw(pairs, urns, affected[:affected_count], pair_density[0], pair_density[1], log_ratio, rng):
+        affected = affected[:affected_count]
+        accepted, log_ratio = try_redraw(pairs, urns, affected, pair_density[0], pair_density[1], log_ratio, rng)
+        divided = side[1] if kept == other else side[0]
+        if kept == other or not side[1, 1]:
+            worthwhile = log_ratio > HOPELESS and 1 < divided.sum() < count - 1
+            for index in range(affected_count):
+                if divided[ends[index, 0]] != divided[ends[index, 1]]:
+                    promise[affected[index]] += (worthwhile - promise[affected[index]]) / 3
+        if not accepted:
             continue
 
         if kept == other:

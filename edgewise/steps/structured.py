@@ -8,21 +8,35 @@ from edgewise.model.design import Design
 from edgewise.model.hierarchy import beta_parameters
 from edgewise.steps import reports
 from edgewise.steps.chain import RATES, Values, starting_edges
-from edgewise.steps.concentration import count_events, sample_concentration, sample_evenness, sample_stickiness
+from edgewise.steps.concentration import (
+    count_events,
+    log_normal,
+    sample_concentration,
+    sample_stickiness,
+    sample_variance,
+)
 from edgewise.steps.conditional import Conditional, condition, modules_given
+from edgewise.steps.guide import Guide
 from edgewise.steps.hierarchy import sample_method_prior
 from edgewise.steps.kernels import ALMOST_ONE, TINY, sample_graph
-from edgewise.steps.modules import Modules, move_nodes
+from edgewise.steps.modules import Modules, move_blocks
 from edgewise.steps.redraw import Urns
 from edgewise.steps.silence import sample_unlisted_edges
 from edgewise.steps.split_merge import split_and_merge
 
-SWEEPS_PER_DRAW = 3
-NODES_PER_SPLIT = 200
+SWEEPS_PER_LESSON = 15
+# Stickiness is let in over this many sweeps of tuning. A module that stickiness explains better soon dissolves, whereas
+# one that starts out explained as stickiness can take very long to form.
+WARM_UP = 100
 
 
 def _beta(successes: np.ndarray, failures: np.ndarray, prior: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.asarray(np.minimum(np.maximum(rng.beta(successes + prior[0], failures + prior[1]), TINY), ALMOST_ONE))
+
+
+def sweeps_per_draw(design: Design) -> int:
+    """More reports pin the rates more tightly to the present graph, so that it takes more sweeps to move them."""
+    return int(np.clip(np.sqrt(len(design.hit_pair)) / 60, 1, 5))
 
 
 class StructuredChain:
@@ -31,10 +45,8 @@ class StructuredChain:
     def __init__(self, design: Design, free: Collection[str], values: Values, priors: Values) -> None:
         self.design, self.free, self.values, self.priors = design, free, values, priors
         self._unfixed = np.isnan(design.groups.prior)
-        if design.parts.modules:
-            self._guide = _guide(design)
-            appeal = np.where(self._unfixed, 0.01 + self._guide / (self._guide + 300), 0.01)
-            self._appeal, self._anchors = appeal[design.adjacency.pair], np.cumsum(appeal**2)
+        self._guide = Guide(design)
+        self._sweeps = self._warm_up = 0
 
     def start(self, rng: np.random.Generator, hold: bool = False) -> None:
         """Draw the rates given a graph made of reports: the one that is there, with `hold`."""
@@ -47,23 +59,31 @@ class StructuredChain:
             "false_negative_rate": rng.uniform(0.3, 0.9, design.experiment_count),
             "density": np.array((values["edges"].sum() + 1) / (design.pair_count + 2)),
             "echo_rate": rng.uniform(0.01, 0.3, len(design.echoes.context)),
-            "evenness": np.full(len(design.weights.side_size), 30.0),
+            "sticky_variance": np.full(
+                len(design.weights.side_size), np.dot(self.priors.get("sticky_variance", (0, 0)), (0.99, 0.01))
+            ),
             "stickiness": design.weights.multiplicity.copy(),
             "module": np.arange(design.node_count),
             "module_concentration": np.array(design.node_count * rng.uniform(0.1, 1)),
         }
         values.update({name: value for name, value in first.items() if name in self.free})
-        self._sweeps = 0
+        self._warm_up = WARM_UP
 
     def advance(self, count: int, rng: np.random.Generator, tuning: bool) -> Values:
         """Take one draw, and return it with a first axis of length one."""
-        for _ in range(SWEEPS_PER_DRAW):
+        sweeps = sweeps_per_draw(self.design)
+        if self.design.parts.modules and (self._sweeps == 0 or (tuning and self._sweeps % SWEEPS_PER_LESSON < sweeps)):
+            self._learn_guide()
+        if not tuning:
+            self._warm_up = 0
+        for _ in range(sweeps):
             self.sweep(rng)
         return {name: self.values[name][None].copy() for name in (*self.free, "edges")}
 
     def sweep(self, rng: np.random.Generator) -> None:
         """Update every free variable once."""
         design, values = self.design, self.values
+        self._sweeps += 1
         given = condition(design, values)
         edges = values["edges"] = np.empty(len(design.a), np.int64)
         sample_graph(design.groups.size, given.log_odds, edges, rng)
@@ -89,16 +109,21 @@ class StructuredChain:
         self._sample_densities(module[a[unfixed]], module[b[unfixed]], module, rng)
         if "stickiness" in values:
             own, _ = count_events(design.weights, events)
-            sample_evenness(design.weights, own, values["evenness"], self.priors["evenness"], rng)
-            self._sweeps += 1
-            if self._sweeps < FLAT:
-                values["evenness"] = np.maximum(values["evenness"], 30 * 0.001 ** (self._sweeps / FLAT))
-            values["stickiness"] = sample_stickiness(design.weights, own, values["evenness"], rng)
+            variance, bounds = values["sticky_variance"], self.priors["sticky_variance"]
+            if self._sweeps < self._warm_up:
+                bounds = np.array(
+                    [bounds[0], bounds[0] + (bounds[1] - bounds[0]) * 0.01 ** (1 - self._sweeps / self._warm_up)]
+                )
+            sample_variance(design.weights, own, variance, bounds, rng)
+            values["stickiness"] = sample_stickiness(design.weights, own, 1 / variance, rng)
+
+    def _learn_guide(self) -> None:
+        self._guide.learn(condition(self.design, self.values), self.values["module"], float(self.values["density"]))
 
     def _move_modules(self, given: Conditional, events: np.ndarray, rng: np.random.Generator) -> None:
         design, values, weights = self.design, self.values, self.design.weights
         own, total = count_events(weights, events)
-        evenness = values.get("evenness", np.empty(0))
+        evenness = 1 / values.get("sticky_variance", np.empty(0))
         urns = Urns(
             edges=values["edges"],
             events=events,
@@ -118,21 +143,18 @@ class StructuredChain:
             between=float(values["density"]),
             concentration=float(values["module_concentration"]),
         )
-        coverage = design.coverage.by_node
-        move_nodes(modules, given.pairs, design.adjacency, self._appeal, coverage, given.silence, urns, rng)
-        anchors = np.searchsorted(
-            self._anchors, self._anchors[-1] * rng.random(1 + design.node_count // NODES_PER_SPLIT)
-        )
+        guide, shared = self._guide, (design.coverage.by_node, given.silence, urns, rng)
+        guide.note_blocks(move_blocks(modules, *guide.blocks(rng), given.pairs, design.adjacency, guide.hints, *shared))
         split_and_merge(
-            modules, anchors, given.pairs, design.adjacency, self._guide, coverage, given.silence, urns, rng
+            modules, guide.anchors(rng), given.pairs, design.adjacency, guide.factor, guide.promise, *shared
         )
 
     def _sample_rates(self, tally: np.ndarray, edge_trials: np.ndarray, rng: np.random.Generator) -> None:
         """`sampleTheta`, counting only the reports that an experiment's own channel made."""
         design, values, kinds = self.design, self.values, self.design.kinds
-        by_experiment = np.zeros((design.experiment_count, tally.shape[1]))
-        np.add.at(by_experiment, kinds.experiment, tally)
-        false_positives, true_positives, _, events, hits_on_edges = by_experiment.T
+        false_positives, true_positives, _, events, hits_on_edges = (
+            np.bincount(kinds.experiment, counts, design.experiment_count) for counts in tally.T
+        )
         false_negatives = edge_trials - hits_on_edges
         true_negatives = design.trial_count - design.hit_count - false_negatives
         if (name := "false_negative_rate") in self.free:
@@ -194,12 +216,15 @@ class StructuredChain:
             name, used = "module_concentration", float(np.count_nonzero(size))
             values[name] = np.array(
                 sample_concentration(
-                    float(values[name]), self.priors[name], used, 1.0, float(len(size)), np.empty((0, 2)), rng
+                    float(values[name]),
+                    log_normal(*self.priors[name]),
+                    used,
+                    1.0,
+                    float(len(size)),
+                    np.empty((0, 2)),
+                    rng,
                 )
             )
-
-
-FLAT = 200
 
 
 def _sample_background(
@@ -210,18 +235,3 @@ def _sample_background(
     proposed = np.clip(-np.expm1(-intensity[1]), TINY, ALMOST_ONE)
     log_ratio = (prior[0] - 1) * np.log(proposed / rate * intensity[0] / np.maximum(intensity[1], TINY))
     return np.where(-rng.exponential(size=len(rate)) < log_ratio, proposed, rate)
-
-
-def _guide(design: Design) -> np.ndarray:
-    """A rough Bayes factor for each listed pair's hits, from the data alone, to steer proposals.
-
-    Each hit counts by how unlikely it would be if its experiment wired its reports at random, keeping the degrees.
-    """
-    hits = design.hits
-    chance = (design.hit_count / np.maximum(design.trial_count, 1))[hits.experiment]
-    if design.parts.sticky:
-        weights = design.weights
-        own, total = count_events(weights, np.ones(len(chance), np.int32))
-        weight = np.append(own * (weights.side_size / total)[weights.side], 1)
-        chance = chance * weight[weights.bait] * weight[weights.prey]
-    return np.exp(np.minimum(np.bincount(design.hit_pair, np.log1p(1 / chance), len(design.a)), 50))

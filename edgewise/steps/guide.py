@@ -1,0 +1,92 @@
+"""What tuning learns about where module moves are worth trying. It steers proposals, and never their acceptance."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from edgewise.model.design import Design
+from edgewise.model.pairs import ranges, starts
+from edgewise.steps.conditional import Conditional
+
+STRONG = 300  # the Bayes factor from which a pair holds its proteins together
+MEMORY = 0.8
+HOPELESS = -15.0  # log acceptance ratio
+NODES_PER_BLOCK, NODES_PER_SPLIT, LARGEST_BLOCK = 30, 300, 12
+
+
+class Hints(NamedTuple):
+    """`gain` is what sharing a module would add to a listed pair's log likelihood, by entry of the adjacency.
+
+    `detection` is the chance that an edge of each node would be reported.
+    """
+
+    gain: np.ndarray
+    detection: np.ndarray
+
+
+class Guide:
+    """A running average of each listed pair's Bayes `factor`, and what follows from it.
+
+    `promise` records, for each pair, whether splits and merges across it have had any chance.
+    """
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        self.promise = np.full(len(design.a), 0.3)
+        self._block_promise = np.full(design.node_count * (LARGEST_BLOCK + 1), 0.3)
+        self._log_factor: np.ndarray | None = None
+
+    def learn(self, given: Conditional, module: np.ndarray, between: float) -> None:
+        design, listed = self.design, self.design.adjacency
+        present = (given.silent + np.bincount(design.hit_pair, given.hit_log_factor, len(design.a))).clip(-25, 25)
+        self._log_factor = present if self._log_factor is None else MEMORY * self._log_factor + (1 - MEMORY) * present
+        factor = self.factor = np.exp(self._log_factor)
+        gain = np.log((1 + factor) / (1 + between * (factor - 1)) / 2) * np.isnan(design.groups.prior)
+        unseen = np.exp(given.silent.clip(max=0))
+        quiet = np.bincount(design.a, unseen, design.node_count) + np.bincount(design.b, unseen, design.node_count)
+        self.hints = Hints(gain[listed.pair], 1 - (quiet + 0.5) / (np.diff(listed.start) + 1))
+
+        size = np.bincount(module)[module]
+        company = np.minimum(np.minimum(size[design.a], size[design.b]), 5) / 5
+        bond = company * factor / (factor + STRONG)
+        self._anchors = np.cumsum(1e-6 + bond**2 * (self.promise + 0.01))
+        self._rank_companions(np.flatnonzero(bond > 0.15), bond)
+        sizes = np.arange(LARGEST_BLOCK + 1)
+        possible = (sizes > 1) & (sizes <= np.diff(self._start)[:, None])
+        self._blocks = np.cumsum(possible.ravel() * (self._block_promise**2 + 0.003))
+
+    def _rank_companions(self, pairs: np.ndarray, bond: np.ndarray) -> None:
+        """List each node, and after it its partners in `pairs` by how alike their bonds are."""
+        count, nodes = self.design.node_count, np.arange(self.design.node_count)
+        a, b = self.design.a[pairs], self.design.b[pairs]
+        weight = np.concatenate([bond[pairs], bond[pairs], np.ones(count)])
+        bonds = sparse.csr_array((weight, (np.concatenate([a, b, nodes]), np.concatenate([b, a, nodes]))))
+        unit = sparse.diags_array((bonds * bonds).sum(axis=1) ** -0.5) @ bonds
+        likeness = ((unit @ unit.T) * (bonds > 0) + sparse.eye_array(count)).tocoo()
+        node, companion = likeness.coords
+        self._start, self._companion = (
+            starts(node, count),
+            companion[np.lexsort((-likeness.data, node))].astype(np.int64),
+        )
+
+    def anchors(self, rng: np.random.Generator) -> np.ndarray:
+        """The listed pairs across which to try a split or a merge."""
+        count = 1 + self.design.node_count // NODES_PER_SPLIT
+        return np.searchsorted(self._anchors, self._anchors[-1] * rng.random(count))
+
+    def blocks(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The start and the nodes of the blocks to move: every node alone, then some with their closest companions."""
+        count, total = self.design.node_count, self._blocks[-1]
+        self._tried = np.searchsorted(self._blocks, total * rng.random(1 + count // NODES_PER_BLOCK if total else 0))
+        seed, size = np.divmod(self._tried, LARGEST_BLOCK + 1)
+        nodes = np.arange(count)
+        start = np.concatenate([nodes, [count], count + np.cumsum(size)])
+        return start, np.append(nodes, self._companion[ranges(self._start[seed], size)])
+
+    def note_blocks(self, log_ratios: np.ndarray) -> None:
+        """Record how the last `blocks` fared."""
+        worthwhile = log_ratios[self.design.node_count :] > HOPELESS
+        self._block_promise[self._tried] += (worthwhile - self._block_promise[self._tried]) * np.where(
+            worthwhile, 0.7, 0.4
+        )
