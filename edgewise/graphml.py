@@ -1,6 +1,7 @@
 """The one writer of GraphML. It works on whole columns, so millions of edges need no graph in memory."""
 
 import re
+from collections.abc import Mapping
 from os import PathLike
 from typing import IO
 from xml.sax.saxutils import escape
@@ -16,7 +17,13 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _ROWS_AT_ONCE = 50_000
 
 
-def write_graphml(path: str | PathLike[str], nodes: pd.DataFrame, edges: pd.DataFrame, directed: bool = False) -> None:
+def write_graphml(
+    path: str | PathLike[str],
+    nodes: pd.DataFrame,
+    edges: pd.DataFrame,
+    directed: bool = False,
+    attributes: Mapping[str, str] | None = None,
+) -> None:
     """Write a network that Cytoscape and NetworkX open, with typed attributes. Missing values are left out.
 
     Parameters
@@ -25,23 +32,26 @@ def write_graphml(path: str | PathLike[str], nodes: pd.DataFrame, edges: pd.Data
         Indexed by node label, with a column for each attribute.
     edges
         The labels `a` and `b` (from `a` to `b`, if `directed`), and a column for each attribute.
+    attributes
+        Text about the whole graph.
     """
     names = _text(nodes.index.to_series())
     if len(set(names)) < len(names):
         twice = nodes.index[pd.Index(names).duplicated()][0]
         raise InputError(f"Two nodes are both spelt {str(twice)!r}, so GraphML cannot tell them apart.")
-    attributes = edges.drop(columns=["a", "b"])
+    values, whole = edges.drop(columns=["a", "b"]), pd.DataFrame([dict(attributes or {})])
     with open(path, "w", encoding="utf-8", newline="\n") as file:
         file.write('<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
-        for element, table in (("node", nodes), ("edge", attributes)):
+        for element, table in (("graph", whole), ("node", nodes), ("edge", values)):
             for number, (name, dtype) in enumerate(table.dtypes.items()):
                 file.write(
                     f'<key id="{element[0]}{number}" for="{element}" attr.name="{_escape(name)}" '
                     f'attr.type="{_TYPES.get(dtype.kind, "string")}"/>\n'
                 )
         file.write(f'<graph id="network" edgedefault="{"directed" if directed else "undirected"}">\n')
+        file.writelines(f'<data key="g{number}">{_escape(text)}</data>\n' for number, text in enumerate(whole.iloc[0]))
         _write_elements(file, "node", {"id": names}, nodes)
-        _write_elements(file, "edge", {"source": _text(edges["a"]), "target": _text(edges["b"])}, attributes)
+        _write_elements(file, "edge", {"source": _text(edges["a"]), "target": _text(edges["b"])}, values)
         file.write("</graph>\n</graphml>\n")
 
 

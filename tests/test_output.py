@@ -139,7 +139,8 @@ def test_graphml_keeps_names_and_types(tmp_path):
     names = ["<script>", "say \"hi\" & 'bye'", "007", "nan", "two\nlines", "bell\a"]
     nodes = pd.DataFrame({"label": names}, index=names)
     edges = pd.DataFrame({"a": names[:2], "b": names[2:4], "p": [1e-9, np.nan], "n": [1, 2], "sure": [True, False]})
-    write_graphml(tmp_path / "network.graphml", nodes, edges)
+    write_graphml(tmp_path / "network.graphml", nodes, edges, attributes={"tested": "<nodes>"})
     graph = nx.read_graphml(tmp_path / "network.graphml")
+    assert graph.graph["tested"] == "<nodes>"
     assert list(graph) == [label for _, label in graph.nodes(data="label")] == [*names[:-1], "bell\\x07"]
     assert [data for *_, data in graph.edges(data=True)] == [{"p": 1e-9, "n": 1, "sure": True}, {"n": 2, "sure": False}]

@@ -68,10 +68,10 @@ def check_overlap(
         size = np.maximum(both.diagonal(), 1)
         return np.append(both[first, second], alone[first, second]), np.tile(np.sqrt(size[first] * size[second]), 2)
 
-    replicates = replicates or int(np.clip(1e6 / sizes.sum(), 5, 30))
+    replicates = replicates or int(np.clip(2e6 / sizes[chosen].sum(), 5, 30))
     observed, size = overlaps(evidence.reports)
     seeds = np.random.default_rng(random_seed).integers(2**32, size=replicates).tolist()
-    simulated = np.array([size * np.divide(*overlaps(fit.replicate(seed))) for seed in seeds])
+    simulated = np.array([size * np.divide(*overlaps(fit.replicate(seed, experiments=chosen))) for seed in seeds])
     expected = simulated.mean(axis=0)
 
     # On this scale a Poisson count has unit variance, which gives rare overlaps a floor that few replicates cannot.
