@@ -176,11 +176,12 @@ def level(replicates):
     genotypes = read("mice")[0]
     chromosome = pd.to_numeric(genotypes.markers["chromosome"], errors="coerce")
     polygenes = genotypes.select(chromosome.index[chromosome % 2 == 1]).to_frame()
+    kinships = {"plain": None, "adjusted": "genomic", "adjusted, odd only": genomics.genomic_kinship(polygenes)}
     rng, rows = np.random.default_rng(1), []
     for _ in range(replicates):
         genetic = polygenes @ rng.normal(size=polygenes.shape[1])
         phenotypes = pd.DataFrame({"trait": genetic / genetic.std() + rng.normal(size=len(genetic))})
-        for test, kinship in {"plain": None, "adjusted": "genomic"}.items():
+        for test, kinship in kinships.items():
             data = genomics.learning_data(genotypes, phenotypes, kinship=kinship)
             null = data[["trait", *chromosome.index[chromosome % 2 == 0]]]
             p_values = graphical.association_scan(null, "trait", types="continuous")["p_value"]

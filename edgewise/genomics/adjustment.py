@@ -6,13 +6,15 @@ partial correlation test on the result is the mixed model's test of that marker,
 EMMAX, Kang et al. 2010).
 """
 
+import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import linalg, optimize
 
-from edgewise.errors import InputError
+from edgewise.errors import InputError, InputWarning
 from edgewise.genomics.covariates import encode, list_terms
 from edgewise.genomics.formats import GenotypeSource
 from edgewise.genomics.genotypes import as_ids
@@ -23,6 +25,7 @@ from edgewise.genomics.study import Study, read_study
 from edgewise.tables import listing
 
 _SHARES = np.linspace(0, 0.99, 12)
+_MOST_COMPARED, _TOLERATED_GAP = 50, 0.2
 
 
 def learning_data(
@@ -68,7 +71,10 @@ def study_data(study: Study) -> pd.DataFrame:
     names = study.genotypes.markers.index[markers.varies]
     if len(both := names.intersection(traits.columns)):
         raise InputError(f"{listing(both)} is the name of both a trait and a marker.")
-    account: dict[str, float] = {**study.account(), **markers.account()}
+    account: dict[str, Any] = {**study.account(), **markers.account()}
+    if partial := int((study.traits.notna().any(axis=1) & study.traits.isna().any(axis=1)).sum()):
+        message = f"{partial:,} individuals have some of the traits but not all, and are left out."
+        warnings.warn(message, InputWarning, stacklevel=3)
     adjusted = study.kinship is not None or design.shape[1] > 1
     if adjusted:
         kinship = None
@@ -135,7 +141,16 @@ def _whiten(
         eigenvalues /= eigenvalues.mean()
         # Centring first keeps a large mean from swamping a single-precision basis. The intercept absorbs it.
         values, design = ((values - values.mean(axis=0)).T.astype(basis.dtype) @ basis).T, basis.T @ design
-        share = _fit_share(eigenvalues, design, values[:, traits[spread[traits] > 0]].astype(float))
+        fitted = values[:, traits[spread[traits] > 0]].astype(float)
+        share = _fit_share(eigenvalues, design, fitted)
+        if 1 < fitted.shape[1] <= _MOST_COMPARED:
+            own = [_fit_share(eigenvalues, design, column[:, None]) for column in fitted.T]
+            if max(own) - share > _TOLERATED_GAP:
+                message = (
+                    f"Kinship explains from {min(own):.0%} to {max(own):.0%} of the traits' variance, and all are "
+                    f"adjusted for {share:.0%}. Tests of the most heritable reject too often: study them one at a time."
+                )
+                warnings.warn(message, InputWarning, stacklevel=3)
         weights = (1 + share * (eigenvalues - 1))[:, None] ** -0.5
         values, design = values * weights, design * weights
     # Coordinates in the space that the design leaves free, then placed at right angles to a column of ones.

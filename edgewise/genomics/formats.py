@@ -10,7 +10,7 @@ import pandas as pd
 
 from edgewise.errors import InputError
 from edgewise.genomics.genotypes import MARKER_COLUMNS, MISSING_CALL, PER_ALLELE, Genotypes, as_ids, blocks, check_names
-from edgewise.genomics.phenotypes import id_position
+from edgewise.genomics.phenotypes import as_labels, id_position
 from edgewise.tables import key, listing, read_table, reading
 
 type GenotypeSource = Genotypes | pd.DataFrame | str | PathLike[str]
@@ -137,7 +137,7 @@ def _place(genotypes: Genotypes, path: str | PathLike[str]) -> Genotypes:
     table = read_table(path)
     names = pd.Index(table.text(table.require(*_MARKER_NAMES, "id", "name")))
     check_names(names, "marker", table.name)
-    chromosome = table.text(table.require("chromosome", "chr", "chrom"))
+    chromosome = as_labels(table.text(table.require("chromosome", "chr", "chrom"))).fillna("").to_numpy()
     position = table.numbers(table.require("position", "pos", "bp", "mbp", "mb", "cm"))
     rows = names.get_indexer(genotypes.markers.index)
     if (rows < 0).all():

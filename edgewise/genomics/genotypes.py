@@ -107,7 +107,7 @@ class Genotypes:
             stems = self.markers.index.str.replace(_ALLELE_SUFFIX, "", regex=True)
             by_stem = pd.Series(np.arange(len(stems)), index=stems)[~stems.duplicated(keep=False)]
             wanted = markers.index.str.replace(_ALLELE_SUFFIX, "", regex=True)
-            rows = np.where(rows < 0, by_stem.reindex(wanted, fill_value=-1), rows)
+            rows = np.where((rows < 0) & ~wanted.duplicated(keep=False), by_stem.reindex(wanted, fill_value=-1), rows)
         ours = self.markers[["counted_allele", "other_allele"]].to_numpy(dtype=object)[rows]
         theirs = markers[["counted_allele", "other_allele"]].to_numpy(dtype=object)
         same, flipped = (

@@ -52,6 +52,12 @@ class EffectTotals:
         self.last: list[Any] = [None] * chains
         self._spacing = max(1, chains * draws // KEPT_DRAWS)
 
+    def clear(self) -> None:
+        """Forget the draws so far, but not where the chains are."""
+        for total in (self.sums, self.squares, self.included, self.counts):
+            total.fill(0)
+        self.kept.clear()
+
     def add(self, chain: int, draw: int, point: dict[str, np.ndarray]) -> None:
         """Take in one draw."""
         self.last[chain] = point
@@ -82,24 +88,27 @@ def run_chains(model: pm.Model, sampling: Sampling) -> tuple[xr.DataTree, Effect
         variable.name for variable in model.free_RVs if "marker" not in model.named_vars_to_dims.get(variable.name, ())
     ]
     batches: list[xr.Dataset] = []
-    for seed in np.random.SeedSequence(sampling.random_seed).generate_state(MOST_BATCHES).tolist():
+    for number, seed in enumerate(np.random.SeedSequence(sampling.random_seed).generate_state(MOST_BATCHES).tolist()):
         trace = sample(
             model,
-            MarkerStep(model=model, disperse=not batches),
+            MarkerStep(model=model, disperse=not number),
             draws=draws,
-            tune=tune // 4 if batches else tune,
+            tune=tune // 4 if number else tune,
             chains=sampling.chains,
             cores=1 if small and sampling.cores is None else sampling.cores,
             random_seed=seed,
             progressbar=sampling.progressbar,
             var_names=names,
-            initvals=[_untransformed(model, point) for point in totals.last] if batches else None,
+            initvals=[_untransformed(model, point) for point in totals.last] if number else None,
             on_draw=totals.add,
         )
         batches.append(trace["posterior"].to_dataset().assign(heritability=trace["sample_stats"]["heritability"]))
         posterior = xr.concat(batches, "draw").assign_coords(draw=np.arange(len(batches) * draws))
-        if sampling.draws is not None or sampling.chains < 2 or judge(posterior).converged:
+        if sampling.draws is not None or sampling.chains < 2 or (verdict := judge(posterior)).converged:
             break
+        if not number and not verdict.close:  # the chains may still have been leaving their starting points
+            batches.clear()
+            totals.clear()
     return xr.DataTree.from_dict({"posterior": posterior}), totals
 
 

@@ -82,7 +82,7 @@ def sweep(
     moves = old_rate != rate or old_slab != slab
     backward = rng.random() < 0.5
     per_noise = 1 / noise
-    log_ratio, last, change = 0.0, np.int64(0), 0.0
+    log_ratio, last, change = 0.0, len(effects) - 1, 0.0
     for turn in range(len(effects)):
         marker = len(effects) - 1 - turn if backward else turn
         # All that does not wait for the residual comes first, where the processor can overlap it with the last marker.

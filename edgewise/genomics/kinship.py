@@ -46,17 +46,21 @@ def read_kinship(source: pd.DataFrame | str | PathLike[str]) -> pd.DataFrame:
     """
     table = source if isinstance(source, pd.DataFrame) else read_table(source)
     name = "The kinship matrix" if isinstance(table, pd.DataFrame) else table.name
+    if not len(table):
+        raise InputError(f"{name} has no rows.")
     parents = [find_column(table.columns, names, name) for names in _PARENTS]
     if None not in parents:
         frame = table if isinstance(table, pd.DataFrame) else table.frame()
         frame = frame.reset_index() if frame.columns[id_position(frame.columns)] in parents else frame
         return _from_pedigree(frame.iloc[:, id_position(frame.columns)], frame[parents[0]], frame[parents[1]], name)
     if not isinstance(table, pd.DataFrame):
-        table = pd.DataFrame(table.numbers(range(1, len(table.columns))), table.text(0), table.columns[1:])
+        labels = id_position(table.columns)
+        others = [position for position in range(len(table.columns)) if position != labels]
+        table = pd.DataFrame(table.numbers(others), table.text(labels), [table.columns[at] for at in others])
     rows, columns = as_ids(table.index), as_ids(table.columns)
     for ids in (rows, columns):
         check_names(ids, "individual", name)
-    if len(odd := rows.symmetric_difference(columns)) or rows.empty:
+    if len(odd := rows.symmetric_difference(columns)):
         raise InputError(f"{name} needs the same ids on its rows and its columns, but only one has {listing(odd, 3)}.")
     try:
         values = table.to_numpy(dtype=float)[:, columns.get_indexer(rows)]

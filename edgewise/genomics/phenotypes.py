@@ -25,6 +25,13 @@ def id_position(columns: Sequence[Any], default: int = 0) -> int:
     return next((keys.index(name) for name in _ID_NAMES if name in keys), default)
 
 
+def as_labels(values: np.ndarray) -> pd.Series:
+    """Categories as text, with NaN for none, and whole numbers without a decimal point."""
+    text = pd.Series(values).astype(str).str.strip()
+    text = text.mask(text.isin(set(MISSING) - {"None"}))  # "None" may well be a treatment
+    return text.str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
+
+
 @dataclass(frozen=True, eq=False)
 class Phenotypes:
     """A file or data frame whose columns come out indexed by id.
@@ -51,6 +58,8 @@ class Phenotypes:
             cells = read_table(source)
             name, position = cells.name, id_position(cells.columns)
             ids = as_ids(cells.text(position))
+        if ids.empty or len(cells.columns) <= (position >= 0):
+            raise InputError(f"{name} needs a row for each individual, with its id and at least one other column.")
         check_names(ids, "individual", name)
         labels = [column for at, column in enumerate(cells.columns) if at == position or key(column) == "fid"]
         return cls(name, ids, labels, cells)
@@ -74,7 +83,7 @@ class Phenotypes:
         if isinstance(self.cells, pd.DataFrame):
             return self.cells[column].dtype.kind in "iuf"
         values = self.levels(column).dropna()
-        return bool(2 * values.str.fullmatch(r"[+\-\N{MINUS SIGN}]?[\d.,]+(e[+-]?\d+)?").sum() >= len(values))
+        return bool(2 * values.str.fullmatch(r"[+\-\N{MINUS SIGN}]?[\d.,]+(e[+-]?\d+)?").sum() >= max(1, len(values)))
 
     def numbers(self, column: str) -> pd.Series:
         """A column of measurements, with NaN for none. In a file with PLINK's FID column, -9 means none."""
@@ -94,9 +103,7 @@ class Phenotypes:
     def levels(self, column: str) -> pd.Series:
         """A column of categories, as text in lower case, with NaN for none."""
         values = self.cells.text(column) if isinstance(self.cells, Table) else self.cells[column].to_numpy(dtype=object)
-        text = pd.Series(values, self.ids, name=column).astype(str).str.strip()
-        text = text.mask(text.isin(set(MISSING) - {"None"}))  # "None" may well be a treatment
-        return text.str.casefold().str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+        return as_labels(values).str.casefold().set_axis(self.ids).rename(column)
 
     def covariates(self, names: Sequence[str], factors: Sequence[str]) -> pd.DataFrame:
         """The columns `names`, as numbers or as categories by what they hold, and `factors` as categories."""

@@ -43,7 +43,7 @@ class MarkerStep(BlockedStep):
     """
 
     name = "edgewise_markers"
-    stats_dtypes_shapes: ClassVar = {"heritability": (float, [])}
+    stats_dtypes_shapes: ClassVar[dict[str, Any]] = {"heritability": (float, [])}
     _state_class = StepMethodState
 
     def __init__(

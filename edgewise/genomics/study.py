@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,7 @@ class Study:
                 raise InputError(f"The trait {name!r} is constant once the covariates are taken out.")
         return terms, design
 
-    def account(self) -> dict[str, int]:
+    def account(self) -> dict[str, Any]:
         """The counts of individuals and markers, for `run.json`."""
         measured = self.traits.notna().all(axis=1).to_numpy()
         return {
@@ -72,6 +73,7 @@ class Study:
             "individuals_without_phenotype": int((~measured).sum()),
             "individuals_without_covariates": int((measured & ~self.complete).sum()),
             "phenotypes_without_genotypes": self.strangers,
+            "coding": self.genotypes.coding,
             "markers_read": len(self.genotypes.markers) + self.genotypes.multiallelic,
             "markers_multiallelic": self.genotypes.multiallelic,
         }

@@ -34,6 +34,7 @@ class CrossValidation:
 
 def assign_folds(study: Study, folds: int | TableSource, random_seed: int) -> pd.Series:
     """Each individual's fold, as text. One with none is always fitted, if it has a phenotype."""
+    study.fixed_effects()  # so that a fault of the whole study is not blamed on the folds
     ids, size = study.genotypes.ids, int(study.complete.sum())
     if isinstance(folds, int | np.integer):
         if not 2 <= folds <= size:
@@ -43,7 +44,9 @@ def assign_folds(study: Study, folds: int | TableSource, random_seed: int) -> pd
     table = Phenotypes.read(folds, "The table of folds")
     table.check_match(ids, study.genotypes.name)
     column = table.columns[0] if len(table.columns) == 1 else find_column(table.columns, ["fold", "folds"], table.name)
-    labels = table.levels(column or table.find("fold")).reindex(ids).where(study.complete)
+    column = column or table.find("fold")
+    labels = table.numbers(column).map("{:.15g}".format, "ignore") if table.is_numeric(column) else table.levels(column)
+    labels = labels.astype(str).reindex(ids).where(study.complete)
     if labels.isna().all() or (labels.nunique() == 1 and labels.count() == size):
         raise InputError(f"{table.name} must split the individuals that have a phenotype into at least two groups.")
     if unplaced := size - labels.count():
@@ -64,7 +67,6 @@ def validate(
     """Predict each fold from the others."""
     if shape not in SHAPES:
         raise InputError(f"There is no shape {shape!r}. Choose from {listing(SHAPES)}.")
-    study.fixed_effects()  # so that a fault of the whole study is not blamed on a fold
     names = sorted(labels.dropna().unique(), key=lambda name: (len(name), name))
     seeds = np.random.SeedSequence([sampling.random_seed, 1]).generate_state(len(names)).tolist()
     tasks = [

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from edgewise import genomics
-from edgewise.errors import InputError
+from edgewise.errors import InputError, InputWarning
 
 
 def p_values(data, trait):
@@ -58,6 +58,17 @@ def test_without_kinship_or_covariates_the_values_are_as_given(cases):
     assert not data.attrs["adjusted"]
 
 
+def test_traits_that_one_adjustment_cannot_serve_get_a_warning(population):
+    noise = np.random.default_rng(1).normal(size=240)
+    traits = pd.DataFrame({"inherited": population.genetic_values, "noise": noise})
+    traits.iloc[:3, 1] = np.nan
+    with (
+        pytest.warns(InputWarning, match="3 individuals have some of the traits"),
+        pytest.warns(InputWarning, match="to 99% of the traits' variance"),
+    ):
+        genomics.learning_data(population.genotypes, traits)
+
+
 def test_a_marker_that_a_covariate_explains_becomes_constant(population):
     genotypes = population.genotypes.to_frame().assign(on_y=2.0 * (population.phenotypes["sex"] == "M"))
     assert not genomics.learning_data(genotypes, population.phenotypes, covariates="sex")["on_y"].any()
@@ -67,14 +78,15 @@ def test_adjusted_tests_hold_their_level_in_mice_where_plain_ones_do_not(bglr):
     """The polygenes lie on odd chromosomes, so every rejection on an even one is false."""
     genotypes = genomics.read_genotypes(bglr / "mice_snps.csv.gz", marker_map=bglr / "mice_map.csv.gz")
     chromosome = pd.to_numeric(genotypes.markers["chromosome"], errors="coerce")
-    dosages, rng = genotypes.to_frame()[::2], np.random.default_rng(1)
+    dosages, rng = genotypes.to_frame()[::3], np.random.default_rng(1)
     polygenes, null = dosages.loc[:, chromosome % 2 == 1], dosages.loc[:, chromosome % 2 == 0].iloc[:, ::5]
-    kinship, rates = genomics.genomic_kinship(dosages), []
-    for _ in range(6):
+    kinships, rates = [genomics.genomic_kinship(markers) for markers in (dosages, polygenes)], []
+    for _ in range(8):
         genetic = polygenes @ rng.normal(size=polygenes.shape[1])
         table = null.assign(trait=genetic / genetic.std() + rng.normal(size=len(genetic)))
-        both = table, genomics.adjust_for_kinship(table, kinship, ["trait"])
-        rates.append([(p_values(data, "trait") < 0.05).mean() for data in both])
-    (plain, adjusted), (plain_error, error) = np.mean(rates, axis=0), stats.sem(rates)
-    assert plain > 0.1 + 3 * plain_error
-    assert 0.01 < adjusted < 0.05 + 3 * error
+        tables = [table, *(genomics.adjust_for_kinship(table, kinship, ["trait"]) for kinship in kinships)]
+        rates.append([(p_values(data, "trait") < 0.05).mean() for data in tables])
+    plain, adjusted, adjusted_exactly = (np.mean(rates, axis=0) - 0.05) / stats.sem(rates)
+    assert plain > 5
+    assert adjusted < 3
+    assert abs(adjusted_exactly) < 4

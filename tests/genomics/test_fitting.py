@@ -55,7 +55,16 @@ def test_chains_are_continued_until_they_converge(population, phenotypes, monkey
     monkeypatch.setattr(inference, "DRAWS", 150)
     fit = genomics.fit(population.genotypes, phenotypes, "trait", "lasso", random_seed=1, progressbar=False)
     assert fit.trace["posterior"].sizes["draw"] > 150
-    assert fit.verdict.converged or fit.trace["posterior"].sizes["draw"] == 8 * 150
+    assert fit.verdict.converged or fit.trace["posterior"].sizes["draw"] >= 7 * 150
+
+
+def test_a_first_batch_far_from_convergence_is_discarded(population, phenotypes, monkeypatch):
+    monkeypatch.setattr(inference, "DRAWS", 4)
+    monkeypatch.setattr(inference, "MOST_BATCHES", 3)
+    fit = genomics.fit(population.genotypes, phenotypes, "trait", "bayesc", tune=0, random_seed=1, progressbar=False)
+    assert fit.trace["posterior"].sizes["draw"] == 2 * 4
+    draws = fit.predictor.arrays["effect_draws"]
+    np.testing.assert_allclose(draws.mean("sample"), fit.predictor.arrays["effect"], atol=1e-6)
 
 
 def test_short_chains_are_not_called_converged(population, phenotypes, quick):

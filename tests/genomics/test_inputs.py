@@ -116,6 +116,8 @@ def test_phenotypes_are_matched_by_id_not_position(cases, tmp_path):
     ("change", "options", "cause"),
     [
         (lambda table: table.rename(index=str.upper), {}, "ids do not match.*'I1' is not 'i1'"),
+        (lambda table: table[:0], {}, "needs a row for each individual"),
+        (lambda table: table.assign(trait=np.nan), {"folds": 2}, "Only 0 genotyped"),
         (lambda table: table.reset_index(drop=True), {}, "has no ids"),
         (lambda table: table.rename(index={"i2": "i1"}), {}, "more than one individual is called 'i1'"),
         (lambda table: table.assign(trait=2.5), {}, "'trait' is constant: it is 2.5 in all 240"),
