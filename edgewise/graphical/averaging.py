@@ -7,11 +7,11 @@ order are look-ups.
 
 import math
 
-import networkx as nx
 import numpy as np
 
 from edgewise.graphical.compiled import kernel, random_state, uniform
 from edgewise.graphical.learning import Task, search
+from edgewise.graphical.orders import random_order
 from edgewise.graphical.scoring import Scorer
 
 CANDIDATES = 12
@@ -38,7 +38,7 @@ def arc_probabilities(task: Task, sweeps: int, seed: np.random.SeedSequence) -> 
 
     bits = np.zeros((size, size), dtype=np.int32)
     np.put_along_axis(bits, candidates, 1 << np.arange(width), axis=1)
-    order = np.array(list(nx.topological_sort(nx.DiGraph(arcs.T))))
+    order = random_order(arcs, rng)
     position = np.argsort(order)
     masks = (bits * (position < position[:, None])).sum(axis=1, dtype=np.int64)
     totals = np.zeros((size, width))

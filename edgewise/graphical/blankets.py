@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
 
 import networkx as nx
@@ -66,14 +66,14 @@ def blanket(
     """
     dataset, (position,), fixed = _prepare(data, [target], covariates, types_for(test, types))
     levels = _levels(alpha, correction, len(dataset.names) - len(fixed) - 1)
-    tester = _tester(dataset, test, levels[0], random_seed, FEW_COLUMNS)
+    tester = _tester(dataset, test, [levels[0], levels[-1]], random_seed, FEW_COLUMNS)
     warn_of_redundancy(dataset, tester.sample)
     members, untestable = _search(tester, fixed, levels, len(dataset.names), position)
     if untestable.size:
         names = listing([dataset.names[variable] for variable in untestable], 5)
         message = f"Untestable for lack of rows, and so neither in the blanket nor shown independent: {names}."
         warnings.warn(message, InputWarning, stacklevel=2)
-    results = [tester.run([member], position, np.append(fixed, members[members != member])) for member in members]
+    results = [tester.run(members[members == v], position, np.append(fixed, members[members != v])) for v in members]
     return _table(dataset, members, np.reshape(results, (-1, 4))).drop(columns="status")
 
 
@@ -89,7 +89,7 @@ def association_scan(
     """Each other column's test against the target, given the covariates: a row for each `variable`, strongest first."""
     dataset, (position,), fixed = _prepare(data, [target], covariates, types_for(test, types))
     others = np.setdiff1d(np.arange(len(dataset.names)), [position, *fixed])
-    return _table(dataset, others, _tester(dataset, test, 0.05, random_seed, 0).run(others, position, fixed))
+    return _table(dataset, others, _tester(dataset, test, [0.05, 1.0], random_seed, 0).run(others, position, fixed))
 
 
 def all_blankets(
@@ -175,7 +175,7 @@ def relevant_nodes(
     dataset, starts, fixed = _prepare(data, as_names(targets), covariates, types_for(test, types))
     size = len(dataset.names) - len(fixed)
     level = alpha / max(1, size**2 // 4)
-    tester = _tester(dataset, test, level, random_seed, MOST_WITH_COVARIANCE)
+    tester = _tester(dataset, test, [level], random_seed, MOST_WITH_COVARIANCE)
     warn_of_redundancy(dataset, tester.sample)
     left = np.setdiff1d(np.arange(len(dataset.names)), [*starts, *fixed])
     untestable = np.zeros(len(dataset.names), dtype=bool)
@@ -226,12 +226,17 @@ def _levels(alpha: float, correction: str, candidates: int) -> np.ndarray:
     return np.full(len(ranks), alpha) * shares
 
 
-def _tester(dataset: Dataset, test: str | None, level: float, random_seed: int | None, most_columns: int) -> Tester:
+def _tester(
+    dataset: Dataset, test: str | None, levels: Sequence[float], random_seed: int | None, most_columns: int
+) -> Tester:
+    level = min(levels)
     permutations = permutations_for(level)
     if str(test).endswith("-perm") and permutations * level < 2:
         raise InputError(f"A permutation test cannot reach the corrected level of {level:.2g}. Choose another test.")
     all_pairs = len(dataset.names) <= most_columns
-    return make_tester(dataset, test, all_pairs=all_pairs, permutations=permutations, random_seed=random_seed)
+    return make_tester(
+        dataset, test, all_pairs=all_pairs, level=max(levels), permutations=permutations, random_seed=random_seed
+    )
 
 
 def _table(dataset: Dataset, variables: np.ndarray, results: np.ndarray) -> pd.DataFrame:
@@ -243,7 +248,7 @@ def _search_each(
     dataset: Dataset, test: str | None, fixed: np.ndarray, levels: np.ndarray, seed: int | None, targets: np.ndarray
 ) -> list[tuple[np.ndarray, int]]:
     """Each target's members, and how many of the other variables were untestable."""
-    tester = _tester(dataset, test, levels[0], seed, MOST_WITH_COVARIANCE)
+    tester = _tester(dataset, test, [levels[0], levels[-1]], seed, MOST_WITH_COVARIANCE)
     found = (_search(tester, fixed, levels, len(dataset.names), target) for target in targets)
     return [
         (members, 0 if dataset.constant[t] else len(rest)) for t, (members, rest) in zip(targets, found, strict=True)
@@ -266,18 +271,23 @@ def _grow_and_shrink(
 ) -> int:
     """Extend the `fixed` covariates in `room[0]` by the blanket, and return where it ends."""
     given, others, entries = room[0], room[1], room[2]  # a variable may enter twice, so the search cannot cycle
-    end = fixed
+    end, is_full_scan = fixed, True
     while True:
         best = -1
         for other in range(verdicts.size):
+            if not is_full_scan and verdicts[other] > levels[end - fixed]:
+                continue  # what was independent waits until nothing else is left
             is_free = other != target and entries[other] < 2
             for i in range(end):
                 is_free &= given[i] != other
             verdicts[other] = test(sample, other, target, given, end) if is_free else 0.0
             if verdicts[other] <= levels[end - fixed] and (best < 0 or verdicts[other] < verdicts[best] - 1e-9):
                 best = other
-        if best < 0:
+        if best < 0 and is_full_scan:
             return end
+        is_full_scan = best < 0
+        if is_full_scan:
+            continue
         given[end] = best
         entries[best] += 1
         end += 1

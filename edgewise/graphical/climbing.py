@@ -58,6 +58,33 @@ def _is_tabu(recent: np.ndarray, name: int) -> bool:
 
 
 @kernel
+def _look_ahead(
+    score: Pointer,
+    sample: Sample,
+    log_prior: np.ndarray,
+    max_parents: int,
+    child: int,
+    parent: int,
+    arcs: np.ndarray,
+    gains: np.ndarray,
+    parents: np.ndarray,
+) -> float:
+    """The most that an arc would raise the gain of adding another parent, among those that already gain."""
+    size = 0
+    for other in range(arcs.shape[1]):
+        if arcs[child, other] or other == parent:
+            parents[size] = other
+            size += 1
+    current, most = score(sample, child, parents, size), 0.0
+    for other in range(arcs.shape[1] if size < max_parents else 0):
+        if gains[child, other] > 0 and other != parent and not arcs[child, other]:
+            parents[size] = other
+            gain = score(sample, child, parents, size + 1) - current + log_prior[child, other]
+            most = max(most, gain - gains[child, other])
+    return most
+
+
+@kernel
 def _climb(
     score: Pointer,
     sample: Sample,
@@ -98,6 +125,13 @@ def _climb(
                     best, child, parent, reverse = gain, head, tail, True
         if child < 0:
             break
+        if not (reverse or arcs[child, parent]) and abs(gains[parent, child] - best) < TOLERANCE:
+            # Both directions gain the same. Take the one that does more for a next parent, as in a collider.
+            ahead = _look_ahead(score, sample, log_prior, max_parents, child, parent, arcs, gains, room[0])
+            if _look_ahead(
+                score, sample, log_prior, max_parents, parent, child, arcs, gains, room[0]
+            ) > ahead + TOLERANCE and not _has_detour(families, parent, child, room):
+                child, parent = parent, child
 
         if recent.size:
             recent[steps % recent.size] = name

@@ -10,6 +10,8 @@ from numba import types
 
 # Kernels work in arrays that their callers own. They need no reference counts, which would cost more than a small test.
 kernel = numba.njit(cache=True, error_model="numpy", _nrt=False)
+# For the innermost ones, where passing the arrays would cost as much as the work.
+inline_kernel = numba.njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)
 # Lets sums be reordered, so that they run in vector registers. NaN keeps its meaning.
 summing_kernel = numba.njit(cache=True, error_model="numpy", _nrt=False, fastmath={"reassoc", "contract"})
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from edgewise.errors import InputError
 from edgewise.graphical.averaging import arc_probabilities
-from edgewise.graphical.learning import METHODS, Options, Task, prepare, run
+from edgewise.graphical.learning import Options, Task, prepare, run
 from edgewise.parallel import available_cores, parallel_map
 
 CHAINS = 4
@@ -60,13 +60,13 @@ def edge_confidence(
     if replicates < 2:
         raise InputError(f"replicates must be at least 2, not {replicates}.")
     task = prepare(data, "order" if by == "bayes" and method is None else method, options)
-    if by == "bayes" and "test" in METHODS[task.method] | ({"test"} if task.method == "ggm" else set()):
+    if by == "bayes" and task.method not in ("order", "hc", "tabu"):
         raise InputError(f"Bayesian averaging needs the method 'order', 'hc' or 'tabu', not {task.method!r}.")
     seeds = np.random.SeedSequence(random_seed or 0).spawn(CHAINS if by == "bayes" else replicates)
     spread = partial(parallel_map, cores=cores, scheduler=scheduler, progressbar=progressbar, description="Confidence")
     if by == "bayes":
         chains = np.array(list(spread(partial(arc_probabilities, task, replicates), seeds)))
-        forward = chains.mean(axis=0).T
+        forward = chains.mean(axis=0, dtype=float).T
         error = (chains + chains.transpose(0, 2, 1)).std(axis=0, ddof=1) / np.sqrt(CHAINS)
     else:
         shares = min(replicates, 50 if scheduler else 10 * available_cores(cores))

@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from scipy import special
 
-from edgewise.graphical.compiled import kernel
+from edgewise.graphical.compiled import inline_kernel, kernel
 
 WORDS = 8  # 64-bit words in a block
 MAX_GIVEN = 24
@@ -38,6 +38,7 @@ class Counts(NamedTuple):
     state: np.ndarray  # the seed, then room for a random state
     outcome: np.ndarray  # the last test's statistic, degrees of freedom and rows
     imaginary_rows: float
+    level: float  # a search needs no exact answer where log p is above this
 
 
 def count(
@@ -47,7 +48,7 @@ def count(
     *,
     permutations: int = 0,
     seed: int = 0,
-    imaginary_rows: float = 1.0,
+    level: float = 1.0,
 ) -> Counts:
     """Pack `codes` (variables by rows, -1 where missing)."""
     variables, rows = codes.shape
@@ -86,7 +87,8 @@ def count(
         null=np.zeros(permutations),
         state=np.array([seed, seed], dtype=np.uint64),
         outcome=np.zeros(3),
-        imaginary_rows=float(imaginary_rows),
+        imaginary_rows=1.0,
+        level=float(np.log(level)),
     )
 
 
@@ -143,12 +145,12 @@ def _overlap(_: Any, masks: Any, offsets: Any, start: Any, stop: Any, x_bits: An
     return types.int64(masks, offsets, types.int64, types.int64, x_bits, y_bits), generate
 
 
-@kernel
+@inline_kernel
 def level_count(counts: Counts, variable: int) -> int:
     return counts.first[variable + 1] - counts.first[variable]
 
 
-@kernel
+@inline_kernel
 def stratify(counts: Counts, given: np.ndarray, size: int) -> float:
     """Split the rows by `given[:size]`, and return the number of configurations, empty ones included.
 
@@ -182,7 +184,7 @@ def stratify(counts: Counts, given: np.ndarray, size: int) -> float:
     return configurations
 
 
-@kernel
+@inline_kernel
 def tabulate(counts: Counts, stratum: int, x: int, y: int) -> int:
     """Fill `counts.table` with x against y in one stratum, and return the number of rows in it."""
     table, height, width = counts.table, level_count(counts, x), level_count(counts, y)

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from edgewise.graphical.compiled import UNINFORMATIVE, UNTESTABLE, kernel, uniform
+from edgewise.graphical.compiled import UNINFORMATIVE, UNTESTABLE, inline_kernel, kernel, uniform
 from edgewise.graphical.counts import MAX_GIVEN, Counts, level_count, stratify, tabulate
 from edgewise.graphical.tails import log_chi_square_tail, log_normal_tails
 
@@ -51,7 +51,7 @@ def shrunk_pearson(counts: Counts, x: int, y: int, given: np.ndarray, size: int)
 
 @kernel
 def _shrunk(counts: Counts, x: int, y: int, given: np.ndarray, size: int, is_pearson: bool) -> float:
-    """The statistic of cell probabilities shrunk toward the uniform table, with Hausser and Strimmer's intensity lambda."""
+    """The statistic of cell probabilities shrunk toward the uniform table, by Hausser and Strimmer's intensity."""
     verdict = _chi_square(counts, x, y, given, size, is_pearson, False)
     if size > MAX_GIVEN or counts.outcome[1] == 0:
         return verdict
@@ -119,13 +119,13 @@ def jonckheere_terpstra(counts: Counts, x: int, y: int, given: np.ndarray, size:
     return _record(counts, z, math.nan, rows, log_normal_tails(z))
 
 
-@kernel
+@inline_kernel
 def _record(counts: Counts, statistic: float, degrees: float, rows: int, verdict: float) -> float:
     counts.outcome[0], counts.outcome[1], counts.outcome[2] = statistic, degrees, rows
     return verdict
 
 
-@kernel
+@inline_kernel
 def _statistic(counts: Counts, height: int, width: int, rows: int, is_pearson: bool) -> tuple[float, int]:
     """X² or G of the stratum in `counts.table`, and the degrees of freedom of its occupied rows and columns."""
     table, x_log_x = counts.table, counts.x_log_x
@@ -156,6 +156,9 @@ def _chi_square(
     height, width = level_count(counts, x), level_count(counts, y)
     each = (height - 1) * (width - 1)
     classical = stratify(counts, given, size) * each
+    strata = counts.strata[size + 1] - counts.strata[size]
+    if size and counts.level < 0 and ROWS_PER_DEGREE * strata * each >= counts.x_log_x.size:
+        return _record(counts, math.nan, math.nan, 0, UNTESTABLE)  # a search can do without the statistic
     statistic, degrees, rows, occupied = 0.0, 0, 0, 0
     for stratum in range(counts.strata[size], counts.strata[size + 1]):
         n = tabulate(counts, stratum, x, y)
@@ -171,14 +174,14 @@ def _chi_square(
         return _record(counts, statistic, reported, rows, UNTESTABLE)
 
     # Small cells raise the null mean by a little each, which many strata add up to a false rejection.
-    reference = reported
-    if degrees > 2 and 0.5 * degrees < statistic < 4 * degrees + 30:
+    verdict = log_chi_square_tail(statistic, reported)
+    if verdict <= counts.level and degrees > 2 and statistic < 4 * degrees + 30:
         mean = 0.0
         for stratum in range(counts.strata[size], counts.strata[size + 1]):
             mean += _null_mean(counts, height, width, tabulate(counts, stratum, x, y), is_pearson)
         if mean - reported > TOLERATED_BIAS * math.sqrt(2 * reported):
-            reference = mean
-    return _record(counts, statistic, reported, rows, log_chi_square_tail(statistic, reference))
+            verdict = log_chi_square_tail(statistic, mean)
+    return _record(counts, statistic, reported, rows, verdict)
 
 
 @kernel

@@ -90,9 +90,11 @@ def make_tester(
     name: str | None,
     *,
     all_pairs: bool = True,
+    level: float = 1.0,
     permutations: int = PERMUTATIONS,
     random_seed: int | None = None,
 ) -> Tester:
+    """A search gives its `level`: above that, a p-value may be reported as lower than it is."""
     tests = DISCRETE_TESTS if dataset.is_discrete else GAUSSIAN_TESTS
     name = name or next(iter(tests))
     if name not in tests:
@@ -109,6 +111,7 @@ def make_tester(
     sample = summarise(
         dataset.normal_scores() if name == "rank" else dataset,
         all_pairs=all_pairs,
+        level=level,
         permutations=permutations * name.endswith("-perm"),
         seed=int(np.random.SeedSequence(random_seed or 0).generate_state(1)[0]) << 31,
     )

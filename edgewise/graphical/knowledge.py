@@ -16,7 +16,6 @@ from edgewise.tables import find_column, listing
 SUREST = 1e-3  # a prior probability is kept this far from 0 and 1, so that enough data can overrule it
 
 type Arcs = Iterable[tuple[Hashable, Hashable]] | pd.DataFrame
-type Interventions = Mapping[Hashable, Any] | pd.Series | Sequence[Any] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +34,6 @@ class Knowledge:
     forbidden: np.ndarray
     log_odds: np.ndarray
     intervened: dict[int, np.ndarray]
-
-    def random_order(self, rng: np.random.Generator) -> np.ndarray:
-        """An order that respects the required arcs, and in which variables that may have fewer parents come first."""
-        size = len(self.required)
-        keys = (~self.forbidden).sum(axis=1) + rng.random(size)
-        graph = nx.DiGraph(np.argwhere(self.required.T).tolist())
-        graph.add_nodes_from(range(size))
-        return np.array(list(nx.lexicographical_topological_sort(graph, key=keys.__getitem__)))
 
 
 def gather_knowledge(
@@ -127,8 +118,8 @@ def _read_prior(dataset: Dataset, prior: pd.DataFrame) -> tuple[np.ndarray, np.n
     used = ~np.isnan(ends).any(axis=0)
     if not used.any():
         warnings.warn(
-            f"The prior has no effect: none of its pairs joins two variables. It names {listing(prior[columns[0]].unique(), 3)}, "
-            f"and the data name {listing(dataset.names, 3)}.",
+            "The prior has no effect: none of its pairs joins two variables. "
+            f"It names {listing(prior[columns[0]].unique(), 3)}, and the data name {listing(dataset.names, 3)}.",
             InputWarning,
             stacklevel=5,
         )

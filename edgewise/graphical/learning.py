@@ -27,7 +27,7 @@ from edgewise.graphical.knowledge import (
 )
 from edgewise.graphical.orders import search_orders
 from edgewise.graphical.redundancy import warn_of_redundancy
-from edgewise.graphical.scoring import Sample, Scorer, make_scorer
+from edgewise.graphical.scoring import Sample, Scorer, make_scorer, summarise
 from edgewise.graphical.separation import MAX_SUBSETS, parents_and_children, pc_stable
 from edgewise.tables import listing
 
@@ -126,7 +126,7 @@ def learn(
         The test (see `independence_test`) and its level (0.05). For "relevance" and "ggm", `alpha` is the false
         discovery rate.
     max_given, max_subsets
-        The largest conditioning set (24), and the most sets of each size tried for one end of an edge (100).
+        The largest conditioning set (24), and the most sets of each size tried for one end of an edge (30).
     required, forbidden
         Arcs as (parent, child). Forbid both directions to rule out an edge.
     tiers
@@ -245,14 +245,22 @@ def run(task: Task, rng: np.random.Generator) -> Learned:
     allowed = ~(knowledge.forbidden | knowledge.forbidden.T)
     if task.method == "ggm":
         edges, intensity = association.gaussian_model_edges(dataset, allowed, alpha)
-        return Learned(Pattern(size, edges[["a", "b"]].to_numpy().tolist()), edges=edges, shrinkage=intensity)
+        return Learned(
+            Pattern(size, edges[["a", "b"]].to_numpy().tolist()), summarise(dataset), edges=edges, shrinkage=intensity
+        )
     if "test" not in METHODS[task.method]:
         scorer = task.scorer()
         return Learned(_pattern(task, search(task, scorer, rng)), scorer.sample)
 
     level = alpha / size if task.method == "relevance" else alpha
     seed = int(rng.integers(2**32))
-    tester = make_tester(dataset, settings.get("test"), permutations=permutations_for(level), random_seed=seed)
+    tester = make_tester(
+        dataset,
+        settings.get("test"),
+        level=alpha if task.method != "relevance" else 1.0,
+        permutations=permutations_for(level),
+        random_seed=seed,
+    )
     marginal = tester.marginal_verdicts(size)
     limits = settings.get("max_given", MAX_GIVEN), settings.get("max_subsets", MAX_SUBSETS)
     edges = None
@@ -275,7 +283,7 @@ def run(task: Task, rng: np.random.Generator) -> Learned:
 def search(task: Task, scorer: Scorer, rng: np.random.Generator) -> np.ndarray:
     """The arcs (child by parent) of the best network that a score-based method finds."""
     if task.method == "order":
-        return search_orders(scorer, task.knowledge.random_order(rng), rng, task.settings.get("effort", 1.0))
+        return search_orders(scorer, rng, task.settings.get("effort", 1.0))
     return climb(scorer, TABU_STEPS if task.method == "tabu" else 0)
 
 
@@ -294,7 +302,7 @@ def _record_untestable(graph: nx.Graph, dataset: Dataset, tester: Tester, margin
         pairs = [(str(dataset.names[i]), str(dataset.names[j]), n) for i, j, n in zip(a, b, rows, strict=False)]
         graph.graph["untestable"] = json.dumps(pairs)
         shown = listing([f"{first} and {second} ({n} rows)" for first, second, n in pairs[:3]])
-        message = f"Untestable for lack of rows, and so neither joined nor shown independent: {a.size:,} of the pairs, as {shown}."
+        message = f"Untestable for lack of rows, so neither joined nor shown independent: {shown} ({a.size:,} in all)."
         warnings.warn(message, InputWarning, stacklevel=3)
 
 

@@ -7,12 +7,12 @@ import math
 
 import numpy as np
 
-from edgewise.graphical.compiled import kernel
+from edgewise.graphical.compiled import inline_kernel, kernel
 from edgewise.graphical.counts import MAX_GIVEN, Counts, level_count, stratify, tabulate
 from edgewise.graphical.moments import COLLINEAR, RIDGE, Moments, choose, factorise
 
 
-@kernel
+@inline_kernel
 def _split(counts: Counts, parents: np.ndarray, size: int) -> tuple[int, int, float]:
     """Stratify by all parents but the last. Returns the depth, the last parent and the number of configurations q."""
     if size == 0:

@@ -3,21 +3,26 @@
 An order fixes which variables may be whose parents, and a grow-shrink search picks the parents. Each variable in turn
 moves to its best place (best order score search, Andrews et al. 2023), its neighbours' parents being repaired rather
 than chosen afresh. Random disturbances, kept unless they lower the score, lead out of local optima. A variable meets
-only its candidates, and between rounds every other variable gets the chance to become one.
+only its candidates, and between rounds every other variable gets the chance to become one. The search starts from tabu
+search's graph and from random orders, and keeps the best region of each result.
 """
 
 from typing import NamedTuple
 
+import networkx as nx
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
+from edgewise.graphical.climbing import TABU_STEPS, climb
 from edgewise.graphical.compiled import Pointer, kernel, random_state, uniform
 from edgewise.graphical.scoring import TOLERANCE, Sample, Scorer
 
 CANDIDATES = 8  # that each variable names at first; it is also the candidate of those that name it
 MORE_CANDIDATES = 3  # in each later round
-MIN_ROUNDS, MAX_ROUNDS = 4, 10
-DISTURBANCES = 1.5  # for each variable and round
-MIN_DISTURBANCES = 75
+RESTARTS = 2
+MAX_ROUNDS = 10  # after the restarts
+MIN_DISTURBANCES = 50  # in a round; otherwise one for each variable
 CLUSTER = 5  # the most variables that one disturbance moves
 LOSSES = 3  # a variable stops walking in one direction once this many more steps have lost than gained
 
@@ -33,7 +38,7 @@ class Search(NamedTuple):
     cached_scores: np.ndarray
     places: np.ndarray  # [current or kept, variable]: the order is that of these numbers
     families: np.ndarray  # [current, kept or trial, variable]; the last row of the trials is spare
-    scores: np.ndarray  # [current, kept or trial, variable]
+    scores: np.ndarray  # [current, kept or spare, variable]
     line: np.ndarray  # one variable's candidates, in order
     queue: np.ndarray  # variables waiting to move, and whether each is waiting
     state: np.ndarray
@@ -42,9 +47,9 @@ class Search(NamedTuple):
 CURRENT, KEPT, TRIAL = range(3)
 
 
-def search_orders(scorer: Scorer, order: np.ndarray, rng: np.random.Generator, effort: float = 1.0) -> np.ndarray:
-    """The best graph found, as a matrix of arcs (child by parent). `order` must respect required arcs."""
-    size = len(order)
+def search_orders(scorer: Scorer, rng: np.random.Generator, effort: float = 1.0) -> np.ndarray:
+    """The best graph found, as a matrix of arcs (child by parent). It scores no lower than tabu search's."""
+    size = len(scorer.log_prior)
     slots = 1 << int(np.clip(np.log2(size * 4096), 12, 22))
     search = Search(
         log_prior=scorer.log_prior,
@@ -60,34 +65,74 @@ def search_orders(scorer: Scorer, order: np.ndarray, rng: np.random.Generator, e
         queue=np.zeros((2, size), dtype=np.int64),
         state=random_state(rng),
     )
-    search.places[CURRENT, order] = np.arange(size)
-    arcs = np.zeros((size, size), dtype=bool)
     allowed = np.zeros((size, size), dtype=bool)
-    possible = np.isfinite(scorer.log_prior) | np.isfinite(scorer.log_prior.T)
-    disturbances = round(effort * max(MIN_DISTURBANCES, DISTURBANCES * size))
-    total = -np.inf
-    for round_ in range(MAX_ROUNDS):
-        gains = scorer.gains(arcs)
-        gains[allowed] = -np.inf
-        wanted = min(MORE_CANDIDATES if round_ else CANDIDATES, size - 1)
-        named = np.argpartition(-gains, wanted - 1, axis=1)[:, :wanted]
-        np.put_along_axis(allowed, named, True, axis=1)
-        allowed |= scorer.required
-        for family in map(np.flatnonzero, arcs):
-            allowed[np.ix_(family, family)] = True
-        allowed = (allowed | allowed.T) & possible
-        search.starts[1:] = np.cumsum(allowed.sum(axis=1))
-        search = search._replace(candidates=np.ascontiguousarray(np.nonzero(allowed)[1]))
-        search.places[CURRENT] = np.argsort(np.argsort(search.places[CURRENT], kind="stable"))
-        _round(scorer.score, scorer.sample, search, disturbances if round_ else 0)
+    _name_candidates(scorer, np.zeros_like(allowed), allowed, CANDIDATES)
+    disturbances = max(MIN_DISTURBANCES, size)
 
-        arcs[:] = False
-        for child, family in enumerate(search.families[CURRENT, :size]):
-            arcs[child, family[1 : family[0] + 1]] = True
-        previous, total = total, search.scores[CURRENT].sum()
-        if round_ + 1 >= MIN_ROUNDS and total < previous + 1:
+    def improve(arcs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        _name_candidates(scorer, arcs, allowed, MORE_CANDIDATES)
+        return _improve(scorer, search, arcs, allowed, disturbances, rng)
+
+    best, scores = improve(climb(scorer, TABU_STEPS))
+    for _ in range(round(effort * RESTARTS)):
+        fresh = _improve(scorer, search, scorer.required, allowed, 0, rng)[0]
+        best, scores = _recombine(best, scores, *improve(fresh))
+    for _ in range(MAX_ROUNDS):
+        previous = scores.sum()
+        best, scores = improve(best)
+        if scores.sum() < previous + 1:
             break
-    return arcs
+    return best
+
+
+def random_order(arcs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """An order in which every parent comes before its child."""
+    graph = nx.empty_graph(len(arcs), nx.DiGraph)
+    graph.add_edges_from(np.argwhere(arcs.T).tolist())
+    return np.array(list(nx.lexicographical_topological_sort(graph, key=rng.random(len(arcs)).item)))
+
+
+def _name_candidates(scorer: Scorer, arcs: np.ndarray, allowed: np.ndarray, count: int) -> None:
+    """Allow each variable its neighbours, its children's other parents, and the `count` others that would gain most."""
+    gains = scorer.gains(arcs)
+    gains[allowed] = -np.inf
+    count = min(count, len(arcs) - 1)
+    np.put_along_axis(allowed, np.argpartition(-gains, count - 1, axis=1)[:, :count], True, axis=1)
+    for family in map(np.flatnonzero, arcs):
+        allowed[family[:, None], family] = True
+    allowed |= arcs | scorer.required
+    allowed |= allowed.T
+    allowed &= np.isfinite(scorer.log_prior) | np.isfinite(scorer.log_prior.T)
+
+
+def _improve(
+    scorer: Scorer, search: Search, arcs: np.ndarray, allowed: np.ndarray, disturbances: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """One round from a graph: the graph that it ends with, and each family's score."""
+    families = search.families[CURRENT, :-1]
+    for family, parents in zip(families, map(np.flatnonzero, arcs), strict=True):
+        family[0], family[1 : len(parents) + 1] = len(parents), parents
+    search.places[CURRENT, random_order(arcs, rng)] = np.arange(len(arcs))
+    search.starts[1:] = np.cumsum(allowed.sum(axis=1))
+    _round(scorer.score, scorer.sample, search._replace(candidates=np.nonzero(allowed)[1].copy()), disturbances)
+    arcs = np.zeros_like(arcs)
+    for child, family in enumerate(families):
+        arcs[child, family[1 : family[0] + 1]] = True
+    return arcs, search.scores[CURRENT].copy()
+
+
+def _recombine(
+    arcs: np.ndarray, scores: np.ndarray, other_arcs: np.ndarray, other_scores: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The better of two graphs, with each separate region of the other that is better and closes no cycle."""
+    if other_scores.sum() > scores.sum():
+        arcs, scores, other_arcs, other_scores = other_arcs, other_scores, arcs, scores
+    _, regions = connected_components(csr_array(arcs ^ other_arcs), directed=False)
+    for region in np.flatnonzero(np.bincount(regions, other_scores - scores) > TOLERANCE):
+        trial = np.where((regions == region)[:, None], other_arcs, arcs)
+        if connected_components(csr_array(trial), connection="strong")[0] == len(trial):
+            arcs, scores = trial, np.where(regions == region, other_scores, scores)
+    return arcs, scores
 
 
 @kernel
@@ -196,6 +241,16 @@ def _wake(search: Search, variable: int, waiting: int) -> int:
 
 
 @kernel
+def _renumber(places: np.ndarray, ranks: np.ndarray) -> None:
+    for i in range(places.size):
+        ranks[i] = 0
+        for j in range(places.size):
+            ranks[i] += places[j] < places[i] or (places[j] == places[i] and j < i)
+    for i in range(places.size):
+        places[i] = ranks[i]
+
+
+@kernel
 def _move(score: Pointer, sample: Sample, search: Search, variable: int, forced: bool, waiting: int) -> int:
     """Move a variable to its best place among its candidates, or if `forced` to a random one.
 
@@ -214,6 +269,9 @@ def _move(score: Pointer, sample: Sample, search: Search, variable: int, forced:
         home += places[other] < places[variable]
     if size == 0:
         return waiting
+    for i in range(1, size):
+        if places[line[i]] - places[line[i - 1]] < 1e-7:  # gaps halve as variables settle in them
+            _renumber(places, search.scores[TRIAL])
 
     # Gap g lies before line[g]. Walk left, then right, to find the best gap; then walk there, keeping the changes.
     origin, family = places[variable], trials[variable]
@@ -239,11 +297,11 @@ def _move(score: Pointer, sample: Sample, search: Search, variable: int, forced:
             losses, previous = losses + (gain < previous - 1) - (gain > previous + 1), gain
             if walk < 2 and losses >= LOSSES:
                 break
-            if walk == 2 and value != scores[other]:
+            if walk == 2:
+                if value != scores[other] and (forced or best > 4 * TOLERANCE):
+                    waiting = _wake(search, other, waiting)
                 _copy(trials[other], families[other])
                 scores[other] = value
-                if forced or best > 4 * TOLERANCE:
-                    waiting = _wake(search, other, waiting)
         if walk == 2:
             if forced or best > 4 * TOLERANCE:
                 for i in range(1, family[0] + 1):

@@ -95,7 +95,8 @@ class DiscreteNetwork(Network):
         return pd.DataFrame(self.tables[variable].reshape(-1, len(levels)), index, pd.Index(levels, name=variable))
 
     def simulate(self, rows: int, random_seed: int | None = None) -> pd.DataFrame:
-        rng, codes = np.random.default_rng(random_seed), {}
+        rng = np.random.default_rng(random_seed)
+        codes: dict[Hashable, np.ndarray] = {}
         for name, parents in self.parents.items():
             codes[name] = _draw_levels(self.tables[name][tuple(codes[parent] for parent in parents)], rows, rng)
         return pd.DataFrame({name: pd.Categorical.from_codes(codes[name], self.levels[name]) for name in codes})
@@ -169,7 +170,7 @@ class GaussianNetwork(Network):
         return [f"{name}={level}" for level in self.levels[name][1:]] if name in self.levels else [name]
 
     def _means(self, data: pd.DataFrame, target: Hashable) -> np.ndarray:
-        """Condition the joint normal distribution, in its precision form, so that only hidden columns are solved for."""
+        """Condition the joint normal distribution, in its precision form, to solve for the hidden columns alone."""
         observed = self._observed(data, target)
         size = sum(map(len, self.columns.values()))
         precision, pull = np.zeros((size, size)), np.zeros(size)

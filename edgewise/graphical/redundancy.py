@@ -6,6 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from edgewise.errors import InputWarning
+from edgewise.graphical.counts import Counts
 from edgewise.graphical.dataset import Dataset
 from edgewise.graphical.moments import COLLINEAR, Moments
 from edgewise.graphical.scoring import Sample
@@ -23,7 +24,7 @@ def warn_of_redundancy(dataset: Dataset, sample: Sample | None = None) -> None:
     if isinstance(sample, Moments):
         relations = _linear_relations(dataset, sample) if sample.slots[0] >= 0 else []
     else:
-        relations = _copies(dataset)
+        relations = _copies(dataset, sample)
     if relations:
         more = f"; and {len(relations) - MOST_NAMED} more" if len(relations) > MOST_NAMED else ""
         warnings.warn(
@@ -34,10 +35,14 @@ def warn_of_redundancy(dataset: Dataset, sample: Sample | None = None) -> None:
         )
 
 
-def _copies(dataset: Dataset) -> list[str]:
+def _copies(dataset: Dataset, counts: Counts | None) -> list[str]:
+    """With `counts`, also the copies whose levels have other names."""
     groups = defaultdict(list)
     for variable in np.flatnonzero(~dataset.constant):
-        groups[dataset.values[variable].tobytes()].append(dataset.names[variable])
+        parts = (
+            dataset.values[[variable]] if counts is None else counts.bits[slice(*counts.first[variable : variable + 2])]
+        )
+        groups[frozenset(part.tobytes() for part in parts)].append(dataset.names[variable])
     return [f"{copy!r} is a copy of {first!r}" for first, *copies in groups.values() for copy in copies]
 
 
@@ -46,7 +51,7 @@ def _linear_relations(dataset: Dataset, moments: Moments) -> list[str]:
     size = len(dataset.names)
     usable = np.flatnonzero(moments.products.diagonal()[:size] > 0)
     correlations = moments.products[np.ix_(usable, usable)] / dataset.rows
-    copies = np.argwhere(np.triu(np.abs(correlations) > 1 - COLLINEAR, 1)) if dataset.rows > 3 else []
+    copies = np.argwhere(np.triu(np.abs(correlations) > 1 - COLLINEAR, 1) & (dataset.rows > 3))
     originals = {copy: first for first, copy in reversed(copies)}
     names = [dataset.names[variable] for variable in usable]
     relations = [f"{names[copy]!r} is a copy of {names[first]!r}" for copy, first in sorted(originals.items())]
@@ -63,7 +68,7 @@ def _linear_relations(dataset: Dataset, moments: Moments) -> list[str]:
         signed = np.append(weights[np.abs(weights) > 1e-5], -1) / np.std(dataset.values[usable[involved]], axis=1)
         left = signed.argmax() if np.count_nonzero(signed > 0) == 1 else signed.argmin()  # a total stands alone
         terms = [
-            f"{'-' if weight < 0 else '+'} {'' if np.isclose(abs(weight), 1) else f'{abs(weight):.3g} '}{names[other]!r}"
+            f"{'-' if weight < 0 else '+'} {abs(weight):.3g} ".replace(" 1 ", " ") + repr(names[other])
             for other, weight in zip(involved, -signed / signed[left], strict=True)
             if other != involved[left]
         ]

@@ -31,7 +31,7 @@ def summarise(
     intervened: Mapping[int, np.ndarray] | None = None,
     *,
     all_pairs: bool = True,
-    imaginary_rows: float = 1.0,
+    level: float = 1.0,
     permutations: int = 0,
     seed: int = 0,
 ) -> Sample:
@@ -39,7 +39,7 @@ def summarise(
     common: dict[str, Any] = {"intervened": intervened or {}, "permutations": permutations, "seed": seed}
     if dataset.is_discrete:
         levels = np.array([len(levels) for levels in dataset.levels.values()])
-        return count(dataset.values, levels, imaginary_rows=imaginary_rows, **common)
+        return count(dataset.values, levels, level=level, **common)
     return measure(dataset.values, dataset.indicators, all_pairs=all_pairs, **common)
 
 

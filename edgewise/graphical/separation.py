@@ -1,7 +1,7 @@
 """Learning from tests: PC-stable, and the max-min parents and children (MMPC) that restrict MMHC.
 
-Both look for a set of neighbours that separates two variables. A test that is untestable or uninformative separates
-nothing, so the edge stays. Neighbours are tried strongest first, and `max_subsets` bounds the sets of each size, so
+Both look for a set of neighbours that separates two variables. An untestable set separates nothing, so the edge stays.
+Neighbours are tried strongest first, and `max_subsets` bounds the sets of each size, so
 that a hub costs polynomial time.
 """
 
@@ -10,14 +10,14 @@ from itertools import combinations
 
 import numpy as np
 
-from edgewise.graphical.compiled import UNTESTABLE, Pointer, kernel
+from edgewise.graphical.compiled import UNINFORMATIVE, UNTESTABLE, Pointer, kernel
 from edgewise.graphical.counts import MAX_GIVEN
 from edgewise.graphical.equivalence import Pattern
 from edgewise.graphical.independence import Tester
 from edgewise.graphical.knowledge import Knowledge
 from edgewise.graphical.scoring import Sample
 
-MAX_SUBSETS = 100
+MAX_SUBSETS = 30
 
 
 def pc_stable(
@@ -72,7 +72,19 @@ def parents_and_children(
     room = np.zeros((5, max(size, MAX_GIVEN) + 1), dtype=np.int64)
     level = math.log(alpha)
     _max_min(tester.test, tester.sample, weakest, room, level, min(max_given, MAX_GIVEN), max_subsets)
-    return (weakest <= level) & (weakest.T <= level)
+    return (weakest <= level) & (level >= weakest.T)
+
+
+@kernel
+def _stands_in(test: Pointer, sample: Sample, x: int, y: int, given: np.ndarray, level: float) -> bool:
+    """Whether `given[0]` determines one end and should have the edge instead: it says more, or is an earlier copy."""
+    source = given[0]
+    if test(sample, x, x, given, 1) != UNINFORMATIVE:
+        x, y = y, x
+    given[0] = x
+    verdict = test(sample, source, y, given, 1)
+    given[0] = source
+    return verdict <= level or (verdict == UNINFORMATIVE and source < x)
 
 
 @kernel
@@ -108,6 +120,8 @@ def _weakest(
             given[i] = pool[indices[size - 1 - i]]
         verdict = test(sample, x, y, given, size)
         tested |= verdict != UNTESTABLE
+        if verdict == UNINFORMATIVE and size == 1 and _stands_in(test, sample, x, y, given, level):
+            verdict = 0.0
         if weakest < verdict <= 0:
             weakest = verdict
             if verdict > level:

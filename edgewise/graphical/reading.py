@@ -1,0 +1,145 @@
+"""Tables of measurements, arcs and prior probabilities, from files."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from edgewise.errors import InputError, InputWarning
+from edgewise.graphical.dataset import MAX_INFERRED_LEVELS
+from edgewise.tables import Table, find_column, key, listing, read_table
+
+_ID_NAMES = {"", "id", "iid", "index", "unnamed0", "row", "sample", "sampleid", "subject", "subjectid", "individual"}
+_PARENTS, _CHILDREN = ("from", "parent", "source", "a"), ("to", "child", "target", "b")
+
+
+def read_measurements(
+    path: str | PathLike[str],
+    *,
+    labels: Collection[str] = (),
+    missing: Collection[str] = (),
+    drop: Collection[str] = (),
+    transpose: bool = False,
+) -> pd.DataFrame:
+    """Read a table with a row for each sample and a column for each variable. Column names are always text.
+
+    A column of ids becomes the index: the first column if it is unnamed or called `id` or `sample`, or any column of
+    words that never repeat. Among numbers, `NA` and its like are missing. Among words, only an empty cell is, so a
+    level may be called `None` or `NA`.
+
+    Parameters
+    ----------
+    labels
+        Columns to read as words even if they look like numbers.
+    missing
+        Other cells that stand for no value, such as "NA" among words or "-9" among numbers.
+    transpose
+        The file has a row for each variable, named in its first column, as expression matrices often do.
+    """
+    table = read_table(path)
+    if transpose:
+        cells = np.arange(len(table), len(table.cells)).reshape(-1, len(table)).T.ravel()
+        lines = np.arange(2, len(table.columns) + 1)
+        table = Table(
+            f"{table.name} (transposed)", table.text(0).tolist(), lines, table.cells.take(cells), table.separator
+        )
+    if len(table) == 0:
+        raise InputError(f"{table.name} has a header and no rows.")
+    if missing:
+        blanked = pc.if_else(pc.is_in(table.cells, pa.array(list(missing))), "", table.cells)
+        table = Table(table.name, table.columns, table.lines, blanked, table.separator)
+    if all(name.lstrip("-").replace(".", "", 1).isdecimal() for name in table.columns) and "." in "".join(
+        table.columns
+    ):
+        message = f"{table.name} may have no header: its first row, {listing(table.columns, 3)}, is read as the names."
+        warnings.warn(message, InputWarning, stacklevel=2)
+
+    dropped = {column_named(table.columns, name, table.name) for name in drop}
+    labels = {column_named(table.columns, name, table.name) for name in labels}
+    is_numeric = table.is_numeric()
+    ids, numeric, words = {}, [], {}
+    for position, name in enumerate(table.columns):
+        may_be_id = position == 0 and key(name) in _ID_NAMES
+        if name in dropped:
+            continue
+        if is_numeric[position] and name not in labels and not may_be_id:
+            numeric.append(name)
+            continue
+        cells = table.text(name)
+        distinct = pd.unique(cells)
+        if name not in labels and not may_be_id and len(distinct) > MAX_INFERRED_LEVELS and _mostly_numbers(distinct):
+            table.numbers(name)  # names the line of the stray word
+        if name not in labels and len(distinct) == len(table) and (may_be_id or len(table) > 3):
+            ids[name] = cells
+        elif is_numeric[position] and name not in labels:
+            numeric.append(name)
+        else:
+            words[name] = pd.Series(cells, dtype="str").mask(cells == "").array
+    if "" in numeric or "" in words:
+        raise InputError(f"{table.name} has a column with no name. Name it, or delete it.")
+    index = pd.Index(next(iter(ids.values())), name=next(iter(ids))) if ids else None
+    data = pd.DataFrame(table.numbers(numeric), index, numeric, copy=False)
+    _warn_of_ambiguity(table, data, words, labels)
+    if words:
+        data = pd.concat([data, pd.DataFrame(words, data.index)], axis=1)
+        data = data[[name for name in table.columns if name in data.columns]]
+    data.attrs["ids"] = list(ids)
+    return data
+
+
+def column_named(columns: Sequence[str], name: str, source: str) -> str:
+    """The column with this name, or else the one that differs from it only in letter case, spaces or punctuation."""
+    found = name if name in columns else find_column(columns, [name], source)
+    if found is None:
+        raise InputError(f"{source} has no column {name!r}. Its columns are {listing(list(columns))}.")
+    return found
+
+
+def _mostly_numbers(cells: np.ndarray) -> bool:
+    return pd.to_numeric(pd.Series(cells).str.replace(",", "."), errors="coerce").notna().mean() > 0.75
+
+
+def _warn_of_ambiguity(table: Table, numbers: pd.DataFrame, words: dict, labels: Collection[str]) -> None:
+    messages = []
+    if named_na := [
+        name for name, cells in words.items() if name not in labels and cells.isin(["NA", "NaN", "N/A"]).any()
+    ]:
+        messages.append(f"'NA' is read as a level in {listing(named_na)}. If it means no value, pass --missing NA.")
+    if pc.any(pc.equal(table.cells, "None")).as_py():
+        few = numbers.columns[numbers.isna().any() & (numbers.nunique() <= MAX_INFERRED_LEVELS)]
+        if named_none := [name for name in few if "None" in table.text(name)]:
+            messages.append(
+                f"'None' is read as missing among the numbers of {listing(named_none)}. "
+                "If it is a level, pass --type NAME=discrete."
+            )
+    for name, cells in words.items():
+        spellings = defaultdict(list)
+        for level in cells.dropna().unique():
+            spellings[level.casefold()].append(level)
+        if alike := [level for group in spellings.values() for level in group if len(group) > 1 and len(level) > 2]:
+            messages.append(
+                f"{listing(alike)} in {name!r} differ only in letter case, and are read as different levels."
+            )
+    for message in messages[:5]:
+        warnings.warn(f"{table.name}: {message}", InputWarning, stacklevel=3)
+
+
+def read_arcs(path: str | PathLike[str]) -> list[tuple[str, str]]:
+    """The arcs in a table with the columns `from` and `to`."""
+    table = read_table(path, header=lambda keys: bool(keys.intersection(_PARENTS) and keys.intersection(_CHILDREN)))
+    return list(zip(table.text(table.require(*_PARENTS)), table.text(table.require(*_CHILDREN)), strict=True))
+
+
+def read_prior(path: str | PathLike[str]) -> pd.DataFrame:
+    """The columns `a`, `b` and `probability` of a table, or of a saved fit's edges."""
+    table = read_table(
+        Path(path, "edges.tsv") if Path(path).is_dir() else path, header=lambda keys: "probability" in keys
+    )
+    a, b = table.text(table.require(*_PARENTS[::-1])), table.text(table.require(*_CHILDREN[::-1]))
+    return pd.DataFrame({"a": a, "b": b, "probability": table.numbers(table.require("probability"))})

@@ -1,0 +1,52 @@
+from collections import Counter
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+from edgewise import InputError, graphical
+from tests.graphical.networks import NETWORK, all_networks, discrete, gaussian
+
+
+def test_bayesian_averaging_matches_enumeration():
+    """Averaging over orders weighs each network by its number of orders."""
+    data = discrete(nx.DiGraph([("a", "c"), ("b", "c"), ("c", "d")]), rows=25, seed=2)
+    weights, arcs = 0.0, Counter()
+    for network in all_networks("abcd"):
+        score = graphical.network_score(network, data, "bdeu").sum() + 100 + np.log(0.5) * network.number_of_edges()
+        weight = np.exp(score) * len(list(nx.all_topological_sorts(network)))
+        weights += weight
+        arcs.update(dict.fromkeys(network.edges, weight))
+    sweeps = 20_000
+    table = graphical.edge_confidence(data, by="bayes", replicates=sweeps, edge_probability=0.5, cores=1)
+    assert table["confidence"].between(0.02, 0.98).sum() >= 2
+    for row in table.itertuples():
+        assert row.confidence * row.direction == pytest.approx(
+            arcs[row.a, row.b] / weights, abs=4 * 0.5 / np.sqrt(sweeps)
+        )
+        assert row.confidence == pytest.approx(
+            (arcs[row.a, row.b] + arcs[row.b, row.a]) / weights, abs=4 * 0.5 / np.sqrt(sweeps)
+        )
+
+
+def test_bayesian_averaging_respects_constraints():
+    table = graphical.edge_confidence(gaussian(), by="bayes", required=[("e", "h")], tiers=[["a"], ["g"]], cores=1)
+    arcs = table.set_index(["a", "b"])
+    assert arcs.loc[[("e", "h"), ("a", "g")], ["confidence", "direction"]].min(axis=None) == pytest.approx(1)
+
+
+def test_bootstrap_separates_true_edges_and_ignores_the_workers():
+    data = gaussian(rows=500)
+    table = graphical.edge_confidence(data, "tabu", replicates=40, cores=1)
+    assert set(map(frozenset, table[["a", "b"]].to_numpy()[:7])) == set(map(frozenset, NETWORK.edges))
+    pd.testing.assert_frame_equal(table, graphical.edge_confidence(data, "tabu", replicates=40, cores=2))
+    graph = graphical.learn(data)
+    graphical.add_confidence(graph, table)
+    assert graph.edges["e", "f"]["confidence"] == 1
+    assert graph.edges["g", "h"]["direction"] + graph.edges["h", "g"]["direction"] == pytest.approx(1)
+
+
+def test_averaging_needs_a_score():
+    with pytest.raises(InputError, match="needs the method"):
+        graphical.edge_confidence(gaussian(), "pc", by="bayes")
