@@ -145,10 +145,10 @@ def _whiten(
         share = _fit_share(eigenvalues, design, fitted)
         if 1 < fitted.shape[1] <= _MOST_COMPARED:
             own = [_fit_share(eigenvalues, design, column[:, None]) for column in fitted.T]
-            if max(own) - share > _TOLERATED_GAP:
+            if max(max(own) - share, share - min(own)) > _TOLERATED_GAP:
                 message = (
                     f"Kinship explains from {min(own):.0%} to {max(own):.0%} of the traits' variance, and all are "
-                    f"adjusted for {share:.0%}. Tests of the most heritable reject too often: study them one at a time."
+                    f"adjusted for {share:.0%}. Some tests may reject too often: study the traits one at a time."
                 )
                 warnings.warn(message, InputWarning, stacklevel=3)
         weights = (1 + share * (eigenvalues - 1))[:, None] ** -0.5

@@ -1,6 +1,5 @@
 """Sample a marker model until it converges, and total the effects as they come, since their draws would fill memory."""
 
-import secrets
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,6 @@ import numpy as np
 import pymc as pm
 import xarray as xr
 
-from edgewise.errors import InputError
 from edgewise.genomics.step import MarkerStep
 from edgewise.posterior.convergence import judge
 from edgewise.posterior.sampling import sample
@@ -31,15 +29,6 @@ class Sampling:
     random_seed: int
     cores: int | None = 1
     progressbar: bool = False
-
-
-def choose_seed(random_seed: int | None) -> int:
-    """The seed once checked, or a fresh one that can be recorded."""
-    if random_seed is None:
-        return secrets.randbits(32)
-    if not isinstance(random_seed, int | np.integer) or random_seed < 0:
-        raise InputError(f"random_seed must be a whole number from 0 up, not {random_seed!r}.")
-    return int(random_seed)
 
 
 class EffectTotals:

@@ -20,7 +20,7 @@ def test_a_folds_phenotypes_play_no_part_in_its_predictions(population, phenotyp
 
     inside = result.predictions["fold"] == "0"
     changed = phenotypes.copy()
-    changed.loc[inside.index[inside], "trait"] = 7 + 3 * population.genotypes.to_frame()["snp9"]
+    changed.loc[inside.index[inside], "trait"] += 7 + 3 * population.genotypes.to_frame()["snp9"]
     other = genomics.cross_validate(population.genotypes, changed, "trait", **options)
     same = other.predictions["prediction"] == result.predictions["prediction"]
     assert same.equals(inside)
