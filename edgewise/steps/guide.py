@@ -11,16 +11,19 @@ from edgewise.steps.conditional import Conditional
 
 STRONG = 300  # the Bayes factor from which a pair holds its proteins together
 MEMORY = 0.8
+LEAST_GAIN = 1.0
 HOPELESS = -15.0  # log acceptance ratio
 NODES_PER_BLOCK, NODES_PER_SPLIT, LARGEST_BLOCK = 30, 300, 12
 
 
 class Hints(NamedTuple):
-    """`gain` is what sharing a module would add to a listed pair's log likelihood, by entry of the adjacency.
+    """The partners that draw each node to their module, laid out as in `Adjacency`, and the log likelihood to `gain`.
 
     `detection` is the chance that an edge of each node would be reported.
     """
 
+    start: np.ndarray
+    partner: np.ndarray
     gain: np.ndarray
     detection: np.ndarray
 
@@ -45,7 +48,11 @@ class Guide:
         gain = np.log((1 + factor) / (1 + between * (factor - 1)) / 2) * np.isnan(design.groups.prior)
         unseen = np.exp(given.silent.clip(max=0))
         quiet = np.bincount(design.a, unseen, design.node_count) + np.bincount(design.b, unseen, design.node_count)
-        self.hints = Hints(gain[listed.pair], 1 - (quiet + 0.5) / (np.diff(listed.start) + 1))
+        drawn = np.flatnonzero((gain > LEAST_GAIN)[listed.pair])
+        start = np.searchsorted(drawn, listed.start)
+        self.hints = Hints(
+            start, listed.partner[drawn], gain[listed.pair[drawn]], 1 - (quiet + 0.5) / (np.diff(listed.start) + 1)
+        )
 
         size = np.bincount(module)[module]
         company = np.minimum(np.minimum(size[design.a], size[design.b]), 5) / 5

@@ -53,7 +53,6 @@ def _offer(
     block: np.ndarray,
     old: int,
     modules: Modules,
-    listed: Adjacency,
     hints: Hints,
     offers: _Offers,
     rng: np.random.Generator,
@@ -66,8 +65,8 @@ def _offer(
     label, count, offered, detection = modules.label, len(block), 0, 0.0
     for u in block:
         detection += hints.detection[u] / count
-        for entry in range(listed.start[u], listed.start[u + 1]):
-            module = candidates[offered] = label[listed.partner[entry]]
+        for entry in range(hints.start[u], hints.start[u + 1]):
+            module = candidates[offered] = label[hints.partner[entry]]
             if module >= 0:
                 offered += partners[module] == 0
                 partners[module] += 1
@@ -216,7 +215,7 @@ def move_blocks(
                 members[count], label[block_node[entry]] = block_node[entry], -1
                 count += 1
         size[old] -= count
-        new, proposal_ratio = _offer(members[:count], old, modules, listed, hints, offers, rng)
+        new, proposal_ratio = _offer(members[:count], old, modules, hints, offers, rng)
         # The way back must pick the same block, so it cannot join one of its nodes that is elsewhere.
         stay = new == old or proposal_ratio == 0 or (new < 0 and size[old] == 0)
         for entry in range(block_start[index], block_start[index + 1]):

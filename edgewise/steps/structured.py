@@ -71,17 +71,12 @@ class StructuredChain:
 
     def advance(self, count: int, rng: np.random.Generator, tuning: bool) -> Values:
         """Take one draw, and return it with a first axis of length one."""
-        sweeps = sweeps_per_draw(self.design)
-        if self.design.parts.modules and (self._sweeps == 0 or (tuning and self._sweeps % SWEEPS_PER_LESSON < sweeps)):
-            self._learn_guide()
-        if not tuning:
-            self._warm_up = 0
-        for _ in range(sweeps):
-            self.sweep(rng)
+        for _ in range(sweeps_per_draw(self.design)):
+            self.sweep(rng, tuning)
         return {name: self.values[name][None].copy() for name in (*self.free, "edges")}
 
-    def sweep(self, rng: np.random.Generator) -> None:
-        """Update every free variable once."""
+    def sweep(self, rng: np.random.Generator, tuning: bool = False) -> None:
+        """Update every free variable once. While `tuning`, the guide adapts and stickiness is let in slowly."""
         design, values = self.design, self.values
         self._sweeps += 1
         given = condition(design, values)
@@ -89,6 +84,8 @@ class StructuredChain:
         sample_graph(design.groups.size, given.log_odds, edges, rng)
         events = reports.sample_events(given.pairs, given.causes, given.background, edges, rng)
         if design.parts.modules:
+            if self._sweeps == 1 or (tuning and self._sweeps % SWEEPS_PER_LESSON == 0):
+                self._guide.learn(given, values["module"], float(values["density"]))
             self._move_modules(given, events, rng)
 
         coverage, (module, module_density) = design.coverage.by_node, modules_given(design.node_count, values)
@@ -110,15 +107,12 @@ class StructuredChain:
         if "stickiness" in values:
             own, _ = count_events(design.weights, events)
             variance, bounds = values["sticky_variance"], self.priors["sticky_variance"]
-            if self._sweeps < self._warm_up:
+            if tuning and self._sweeps < self._warm_up:
                 bounds = np.array(
                     [bounds[0], bounds[0] + (bounds[1] - bounds[0]) * 0.01 ** (1 - self._sweeps / self._warm_up)]
                 )
             sample_variance(design.weights, own, variance, bounds, rng)
             values["stickiness"] = sample_stickiness(design.weights, own, 1 / variance, rng)
-
-    def _learn_guide(self) -> None:
-        self._guide.learn(condition(self.design, self.values), self.values["module"], float(self.values["density"]))
 
     def _move_modules(self, given: Conditional, events: np.ndarray, rng: np.random.Generator) -> None:
         design, values, weights = self.design, self.values, self.design.weights
