@@ -1,13 +1,12 @@
 """How much of the loss a new screen removes, with suggested, best-connected and random baits.
 
-    python benchmarks/suggestions.py [REPLICATES]
+    python benchmarks/suggestions.py
 
 The loss is the squared error summed over all pairs. The screen tests each bait against all nodes at a typical
 experiment's error rates. Each pair's probability is updated by Bayes' rule, and the loss is averaged exactly over the
 screen's outcomes on the true graph.
 """
 
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +18,7 @@ from edgewise.posterior.suggestions import assay_rates
 from edgewise.simulation import SCREENS, Design, simulate
 
 BAITS = 20
+REPLICATES = {"paper": 100, "structured": 24}
 SETTINGS = {
     "paper's, 3 experiments": (Design(experiments=3), "paper"),
     "4 noisy experiments": (Design(experiments=4, false_negative_rate=0.5, false_discovery_rate=0.5), "paper"),
@@ -30,7 +30,7 @@ SETTINGS = {
 }
 
 
-def loss_removed(design, model, seed, draws=150):
+def loss_removed(design, model, seed, draws=100):
     """The percentage of the loss that each way of choosing baits removes."""
     simulation = simulate(design, random_seed=seed)
     evidence, count = simulation.evidence, design.nodes
@@ -62,9 +62,8 @@ def loss_removed(design, model, seed, draws=150):
 
 
 if __name__ == "__main__":
-    replicates = int(sys.argv[1]) if sys.argv[1:] else 20
     for name, setting in SETTINGS.items():
-        table = pd.DataFrame([loss_removed(*setting, seed) for seed in range(100, 100 + replicates)])
+        table = pd.DataFrame([loss_removed(*setting, seed) for seed in range(1000, 1000 + REPLICATES[setting[1]])])
         lead = table.rsub(table["suggested"], axis=0)
         summary = {"% removed": table.mean(), "lead of suggested": lead.mean(), "its standard error": lead.sem()}
         print(f"\n{name} ({setting[1]} model)\n{pd.DataFrame(summary).round(2)}", flush=True)

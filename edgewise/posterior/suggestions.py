@@ -95,11 +95,12 @@ def information(
 def _pull(found: np.ndarray, hidden: np.ndarray) -> np.ndarray:
     """Each node's rate of edges over the average, shrunk to 1 as far as Poisson noise explains the spread.
 
-    `found` and `hidden` are the expected numbers of a node's edges that were, and were not, reported.
+    `found` and `hidden` are the expected numbers of a node's edges that were, and were not, reported. No rate
+    is put below 1, since a doubtful report is often the one true edge of a node that has no other.
     """
     typical = (np.mean(found + hidden) - hidden).clip(found.mean() / 10 + 1e-9)
     spread = max(np.sum((found - typical) ** 2 - typical) / np.sum(typical**2), 0)
-    return (1 + spread * found) / (1 + spread * typical)
+    return np.maximum((1 + spread * found) / (1 + spread * typical), 1)
 
 
 def _check(count: int) -> None:
