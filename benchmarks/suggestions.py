@@ -22,7 +22,7 @@ REPLICATES = {"paper": 100, "structured": 24}
 SETTINGS = {
     "paper's, 3 experiments": (Design(experiments=3), "paper"),
     "4 noisy experiments": (Design(experiments=4, false_negative_rate=0.5, false_discovery_rate=0.5), "paper"),
-    "5 screens of chosen baits": (
+    "5 screens of well-known baits": (
         Design(baits=0.2, false_negative_rate=0.3, false_discovery_rate=0.3, study_bias=1),
         "structured",
     ),
