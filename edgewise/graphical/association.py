@@ -12,6 +12,7 @@ from edgewise.graphical.independence import Tester, describe, p_values
 from edgewise.tables import listing
 
 MIN_ROWS = 5
+CONFIRMING = 6  # the most variables given in the test that confirms an edge
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,7 @@ def shrink(data: pd.DataFrame) -> Shrinkage:
     (True, (30, 30))
     """
     dataset = encode(data, "continuous")
+    check_numbers(dataset)
     centred, variances = _centred(dataset)
     rows = dataset.rows
     spread = rows**2 / (rows - 1) ** 3 * np.var(centred**2, axis=1).sum()
@@ -65,32 +67,39 @@ def relevance_edges(tester: Tester, marginal: np.ndarray, allowed: np.ndarray, a
     return pd.DataFrame({"a": a[kept], "b": b[kept], **results, "q_value": q_values[kept]})
 
 
-def gaussian_model_edges(dataset: Dataset, allowed: np.ndarray, alpha: float) -> tuple[pd.DataFrame, float]:
-    """The pairs with a partial correlation, given all other variables, and the shrinkage intensity.
+def gaussian_model_edges(
+    dataset: Dataset, tester: Tester, allowed: np.ndarray, alpha: float, max_given: int = CONFIRMING
+) -> tuple[pd.DataFrame, float, int]:
+    """The pairs with a partial correlation given all other variables, the intensity, and the pairs not confirmed.
 
     With rows to spare, the sample's partial correlations have an exact test. Otherwise the shrunken ones are compared
-    with the null distribution of a correlation, whose degrees of freedom are fitted to the bulk of the pairs.
+    with the null distribution of a correlation, whose degrees of freedom are fitted to the bulk of the pairs. Shrinkage
+    pulls them toward the marginal correlations, so that indirect pairs stand out too. A pair that stands out is
+    therefore tested again, given the strongest partners of both its ends, and takes the larger p-value.
     """
     varying = np.flatnonzero(~dataset.constant)
     correlations, intensity = _correlations(_centred(dataset)[0][varying])
     size = len(varying)
     i, j = np.nonzero(np.triu(allowed[np.ix_(varying, varying)], 1))
-    partial = _partial(_blend(correlations, max(intensity, 1e-9)))[i, j]
+    shrunk = _partial(_blend(correlations, np.clip(intensity, 1e-9, 1 - 1e-9)))
     degrees = float(dataset.rows - size)
-    if degrees >= max(MIN_ROWS, size / 2):
-        tested = _partial(_blend(correlations, 1e-9))[i, j]
-    else:
-        # Shrinkage leaves each variable's partial correlations on a scale of their own.
-        matrix = np.abs(_partial(_blend(correlations, np.clip(intensity, 1e-9, 1 - 1e-6))))
-        np.fill_diagonal(matrix, np.nan)
-        scales = np.nanmedian(matrix, axis=1)
-        typical = np.median(scales)
-        tested = np.minimum(matrix[i, j] * typical / np.maximum(scales[i] * scales[j] / typical, typical), 1)
-        degrees = special.btdtrib(0.5, 0.5, np.median(tested) ** 2) * 2 if tested.size else 1.0
+    is_exact = degrees >= max(MIN_ROWS, size / 2) or i.size == 0
+    tested = _partial(_blend(correlations, 1e-9))[i, j] if is_exact else shrunk[i, j]
+    if not is_exact:
+        degrees = 2 * special.btdtrib(0.5, 0.5, np.median(tested**2))
     p_value = special.betaincc(0.5, degrees / 2, np.minimum(tested**2, 1))
+    standing_out = np.flatnonzero(_q_values(p_value) <= alpha)
+    if max_given and not is_exact:
+        each = max(1, min(max_given, dataset.rows - MIN_ROWS + 1) // 2)
+        partners = varying[np.argsort(-np.abs(shrunk), axis=1, kind="stable")[:, 1 : each + 1]]
+        for pair in standing_out:
+            ends = varying[[i[pair], j[pair]]]
+            verdict = tester.run(ends[:1], ends[1], np.setdiff1d(partners[[i[pair], j[pair]]], ends))[0, 0]
+            p_value[pair] = max(p_value[pair], np.exp(min(verdict, 0)))
     q_values = _q_values(p_value)
-    columns = {"partial_correlation": partial, "p_value": p_value, "q_value": q_values}
-    return pd.DataFrame({"a": varying[i], "b": varying[j], **columns})[q_values <= alpha], intensity
+    columns = {"partial_correlation": shrunk[i, j], "p_value": p_value, "q_value": q_values}
+    edges = pd.DataFrame({"a": varying[i], "b": varying[j], **columns})[q_values <= alpha]
+    return edges, intensity, len(standing_out) - len(edges)
 
 
 def _q_values(p_value: np.ndarray) -> np.ndarray:
@@ -100,13 +109,16 @@ def _q_values(p_value: np.ndarray) -> np.ndarray:
     return q_values
 
 
-def _centred(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+def check_numbers(dataset: Dataset) -> None:
     if labelled := [dataset.names[v] for v in (dataset.levels if dataset.is_discrete else dataset.indicators)]:
         raise InputError(f"A graphical Gaussian model needs columns of numbers, and {listing(labelled)} is discrete.")
     if dataset.missing.any():
         raise InputError("Shrinkage needs complete rows, and the data have missing values.")
     if dataset.rows < MIN_ROWS:
         raise InputError(f"{dataset.rows} rows are too few for shrinkage, which needs {MIN_ROWS}.")
+
+
+def _centred(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     centred = dataset.values - dataset.values.mean(axis=1, keepdims=True)
     centred[dataset.constant] = 0
     return centred, np.sum(centred**2, axis=1) / (dataset.rows - 1)

@@ -6,18 +6,14 @@ together never hold more blocks than there are rows, however many configurations
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from scipy import special
 
+from edgewise.graphical.blocks import WORDS, intersect, overlap
 from edgewise.graphical.compiled import inline_kernel, kernel
 
-WORDS = 8  # 64-bit words in a block
 MAX_GIVEN = 24
 
 
@@ -112,39 +108,6 @@ def _pack(codes: np.ndarray, first: np.ndarray, bits: np.ndarray) -> None:
                 bits[first[variable] + level, start // 64] = word
 
 
-@intrinsic
-def _overlap(_: Any, masks: Any, offsets: Any, start: Any, stop: Any, x_bits: Any, y_bits: Any) -> Any:
-    """The rows that entries `start` to `stop` share with two levels.
-
-    Written as vector operations because Numba does not vectorise across blocks. LLVM lowers them for any processor.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word = ir.IntType(64)
-        block = ir.VectorType(word, WORDS)
-
-        def address(argument: int, index: Any) -> Any:
-            array = context.make_array(signature.args[argument])(context, builder, arguments[argument])
-            return builder.gep(array.data, [index])
-
-        def load(argument: int, index: Any) -> Any:
-            return builder.load(builder.bitcast(address(argument, index), block.as_pointer()), align=8)
-
-        def call(name: str, result: Any, value: Any) -> Any:
-            kind = ir.FunctionType(result, [block])
-            return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"{name}.v{WORDS}i64"), [value])
-
-        total = cgutils.alloca_once_value(builder, block(None))
-        with cgutils.for_range(builder, arguments[3], start=arguments[2]) as loop:
-            offset = builder.load(address(1, loop.index))
-            mask = load(0, builder.mul(loop.index, word(WORDS)))
-            common = builder.and_(mask, builder.and_(load(4, offset), load(5, offset)))
-            builder.store(builder.add(builder.load(total), call("llvm.ctpop", block, common)), total)
-        return call("llvm.vector.reduce.add", word, builder.load(total))
-
-    return types.int64(masks, offsets, types.int64, types.int64, x_bits, y_bits), generate
-
-
 @inline_kernel
 def level_count(counts: Counts, variable: int) -> int:
     return counts.first[variable + 1] - counts.first[variable]
@@ -167,16 +130,10 @@ def stratify(counts: Counts, given: np.ndarray, size: int) -> float:
         entry = counts.entries[stratum]
         for whole in range(counts.strata[depth], counts.strata[depth + 1]):
             for level in range(counts.first[variable], counts.first[variable + 1]):
+                level_bits = counts.bits[level]
                 for source in range(counts.entries[whole], counts.entries[whole + 1]):
-                    offset = counts.offsets[source]
-                    occupied = np.uint64(0)
-                    for word in range(WORDS):
-                        common = counts.masks[np.uint64(source * WORDS + word)]
-                        common &= counts.bits[np.uint64(level), np.uint64(offset + word)]
-                        counts.masks[np.uint64(entry * WORDS + word)] = common
-                        occupied |= common
-                    counts.offsets[entry] = offset
-                    entry += occupied != 0
+                    offset = counts.offsets[entry] = counts.offsets[source]
+                    entry += intersect(counts.masks, source, entry, level_bits, offset)
                 if entry > counts.entries[stratum]:
                     stratum += 1
                     counts.entries[stratum] = entry
@@ -195,11 +152,11 @@ def tabulate(counts: Counts, stratum: int, x: int, y: int) -> int:
     rows = 0
     for i in range(height):
         x_bits = counts.bits[x_first + i]
-        occupied = width <= 4 or _overlap(counts.masks, counts.offsets, start, stop, x_bits, x_bits) > 0
+        occupied = width <= 4 or overlap(counts.masks, counts.offsets, start, stop, x_bits, x_bits) > 0
         margin = 0
         for j in range(width):
             y_bits = counts.bits[y_first + j]
-            cell = _overlap(counts.masks, counts.offsets, start, stop, x_bits, y_bits) if occupied else 0
+            cell = overlap(counts.masks, counts.offsets, start, stop, x_bits, y_bits) if occupied else 0
             table[i, j] = cell
             table[height, j] += cell
             margin += cell

@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict, Unpack
 
 import networkx as nx
@@ -26,14 +26,15 @@ from edgewise.graphical.knowledge import (
     split_interventions,
 )
 from edgewise.graphical.orders import search_orders
-from edgewise.graphical.redundancy import warn_of_redundancy
-from edgewise.graphical.scoring import Sample, Scorer, make_scorer, summarise
+from edgewise.graphical.redundancy import find_copies, warn_of_redundancy
+from edgewise.graphical.scoring import Sample, Scorer, make_scorer
 from edgewise.graphical.separation import MAX_SUBSETS, parents_and_children, pc_stable
 from edgewise.tables import listing
 
 MAX_VARIABLES = 5000
 MIN_ROWS = 5
 MIN_COMPLETE = 0.8  # with a smaller share of complete rows, the default method is PC
+COPY_PENALTY = 1e-3  # breaks ties, so that the first of some identical columns gets all their edges
 MOST_LISTED = 10_000  # untestable pairs
 
 _SCORED = {"score", "imaginary_rows", "max_parents", "prior", "edge_probability", "required", "forbidden", "tiers"}
@@ -45,7 +46,7 @@ METHODS = {  # and the options that each takes, beside `types`, `ranks` and `ran
     "mmhc": _SCORED | _TESTED,
     "pc": _TESTED,
     "relevance": {"test", "alpha", "forbidden"},
-    "ggm": {"alpha", "forbidden"},
+    "ggm": {"alpha", "forbidden", "max_given"},
 }
 
 
@@ -85,7 +86,11 @@ class Task:
 
     def scorer(self, sample: Sample | None = None) -> Scorer:
         limits = {name: self.settings[name] for name in ("imaginary_rows", "max_parents") if name in self.settings}
-        return make_scorer(self.dataset, self.knowledge, self.settings["score"], sample=sample, **limits)
+        scorer = make_scorer(self.dataset, self.knowledge, self.settings["score"], sample=sample, **limits)
+        copies = list(find_copies(self.dataset, scorer.sample))
+        scorer.log_prior[copies] -= COPY_PENALTY
+        scorer.log_prior[:, copies] -= COPY_PENALTY
+        return scorer
 
 
 @dataclass(eq=False)
@@ -97,7 +102,7 @@ class Learned:
     tester: Tester | None = None
     marginal: np.ndarray | None = None
     edges: pd.DataFrame | None = None  # a, b and what the method knows of each edge
-    shrinkage: float | None = None
+    facts: dict[str, float] = field(default_factory=dict)
 
 
 def learn(
@@ -118,7 +123,8 @@ def learn(
     ranks
         Replace continuous columns by the normal scores of their ranks, for skewed data.
     score, imaginary_rows, max_parents
-        "bic", "bdeu" or "bge"; BDeu's imaginary sample size (1); the most parents of a variable (24). The default
+        "bic", "bdeu" or "bge"; BDeu's imaginary sample size (1); the most parents of a variable (24, or for
+        continuous data a fifth of the rows if that is less). The default
         score is "bic", and for the order search on discrete data "bdeu".
     effort
         Multiplies the length of the order search.
@@ -126,7 +132,8 @@ def learn(
         The test (see `independence_test`) and its level (0.05). For "relevance" and "ggm", `alpha` is the false
         discovery rate.
     max_given, max_subsets
-        The largest conditioning set (24), and the most sets of each size tried for one end of an edge (30).
+        The largest conditioning set (24), and the most sets of each size tried for one end of an edge (30, halved for
+        each variable past the second). For "ggm", `max_given` is 6, and 0 leaves edges unconfirmed.
     required, forbidden
         Arcs as (parent, child). Forbid both directions to rule out an edge.
     tiers
@@ -165,8 +172,14 @@ def learn(
     graph.graph.update(tested="nodes", method=task.method, rows=dataset.rows)
     if "score" in METHODS[task.method]:
         graph.graph["score"] = task.settings["score"]
-    if learned.shrinkage is not None:
-        graph.graph["shrinkage"] = learned.shrinkage
+    graph.graph.update(learned.facts)
+    if (unconfirmed := learned.facts.get("unconfirmed", 0)) > graph.number_of_edges():
+        warnings.warn(
+            f"{unconfirmed:,} more pairs stand out by shrinkage, but {dataset.rows} rows cannot show that they are "
+            "direct. To list them as well, set max_given (--max-given) to 0.",
+            InputWarning,
+            stacklevel=2,
+        )
     if learned.tester is not None and learned.marginal is not None:
         graph.graph["test"] = learned.tester.name
         _record_untestable(graph, dataset, learned.tester, learned.marginal)
@@ -244,10 +257,12 @@ def run(task: Task, rng: np.random.Generator) -> Learned:
     size, alpha = len(dataset.names), settings["alpha"]
     allowed = ~(knowledge.forbidden | knowledge.forbidden.T)
     if task.method == "ggm":
-        edges, intensity = association.gaussian_model_edges(dataset, allowed, alpha)
-        return Learned(
-            Pattern(size, edges[["a", "b"]].to_numpy().tolist()), summarise(dataset), edges=edges, shrinkage=intensity
-        )
+        association.check_numbers(dataset)
+        tester = make_tester(dataset, "cor")
+        given = settings.get("max_given", association.CONFIRMING)
+        found, intensity, unconfirmed = association.gaussian_model_edges(dataset, tester, allowed, alpha, given)
+        pattern = Pattern(size, found[["a", "b"]].to_numpy().tolist())
+        return Learned(pattern, tester.sample, edges=found, facts={"shrinkage": intensity, "unconfirmed": unconfirmed})
     if "test" not in METHODS[task.method]:
         scorer = task.scorer()
         return Learned(_pattern(task, search(task, scorer, rng)), scorer.sample)

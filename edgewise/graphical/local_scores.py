@@ -37,6 +37,20 @@ def discrete_bic(counts: Counts, child: int, parents: np.ndarray, size: int) -> 
     return likelihood - configurations * (width - 1) * math.log(max(rows, 1)) / 2
 
 
+@inline_kernel
+def _log_rising(start: float, steps: int, log_gamma_start: float) -> float:
+    """log Gamma(start + steps) - log Gamma(start), with one logarithm: as a product, or by Stirling's series."""
+    if steps < 10:
+        product = 1.0
+        for step in range(steps):
+            product *= start + step
+        return math.log(product)
+    x = start + steps
+    inverse = 1 / x
+    series = inverse * (1 / 12 - inverse**2 * (1 / 360 - inverse**2 / 1260))
+    return (x - 0.5) * math.log(x) - x + math.log(2 * math.pi) / 2 + series - log_gamma_start
+
+
 def bdeu(counts: Counts, child: int, parents: np.ndarray, size: int) -> float:
     """The marginal likelihood under a Dirichlet prior that spreads `imaginary_rows` evenly over the family's cells."""
     if size > MAX_GIVEN:
@@ -52,9 +66,9 @@ def bdeu(counts: Counts, child: int, parents: np.ndarray, size: int) -> float:
         tabulate(counts, stratum, last, child)
         for i in range(height):
             if table[i, width] > 0:
-                total += empty_margin - math.lgamma(margin_prior + table[i, width])
+                total -= _log_rising(margin_prior, table[i, width], empty_margin)
                 for j in range(width):
-                    total += math.lgamma(cell_prior + table[i, j]) - empty_cell if table[i, j] > 0 else 0.0
+                    total += _log_rising(cell_prior, table[i, j], empty_cell) if table[i, j] > 0 else 0.0
     return total
 
 

@@ -29,6 +29,7 @@ class Moments(NamedTuple):
     state: np.ndarray  # the seed, then room for a random state
     outcome: np.ndarray  # the last test's statistic, degrees of freedom and rows
     permutations: int
+    has_all_pairs: bool
 
 
 MEAN, WEIGHT, RIDGE, MISSING = range(4)  # WEIGHT is one over the standard deviation, and 0 for a constant
@@ -87,6 +88,7 @@ def measure(
         state=np.array([seed, seed], dtype=np.uint64),
         outcome=np.zeros(3),
         permutations=permutations,
+        has_all_pairs=all_pairs,
     )
 
 

@@ -22,7 +22,7 @@ CANDIDATES = 8  # that each variable names at first; it is also the candidate of
 MORE_CANDIDATES = 3  # in each later round
 RESTARTS = 2
 MAX_ROUNDS = 10  # after the restarts
-MIN_DISTURBANCES = 50  # in a round; otherwise one for each variable
+MIN_DISTURBANCES = 30  # in a round; otherwise one for each variable
 CLUSTER = 5  # the most variables that one disturbance moves
 LOSSES = 3  # a variable stops walking in one direction once this many more steps have lost than gained
 

@@ -1,12 +1,10 @@
 """Constant, copied and collinear columns, which no network can place."""
 
 import warnings
-from collections import defaultdict
 
 import numpy as np
 
 from edgewise.errors import InputWarning
-from edgewise.graphical.counts import Counts
 from edgewise.graphical.dataset import Dataset
 from edgewise.graphical.moments import COLLINEAR, Moments
 from edgewise.graphical.scoring import Sample
@@ -21,10 +19,10 @@ def warn_of_redundancy(dataset: Dataset, sample: Sample | None = None) -> None:
     if dataset.constant.any():
         flat = listing([names[variable] for variable in np.flatnonzero(dataset.constant)])
         warnings.warn(f"Constant, and so joined to nothing: {flat}.", InputWarning, stacklevel=4)
-    if isinstance(sample, Moments):
-        relations = _linear_relations(dataset, sample) if sample.slots[0] >= 0 else []
-    else:
-        relations = _copies(dataset, sample)
+    copies = find_copies(dataset, sample)
+    relations = [f"{names[copy]!r} is a copy of {names[first]!r}" for copy, first in copies.items()]
+    if isinstance(sample, Moments) and sample.has_all_pairs:
+        relations += _linear_relations(dataset, sample, copies)
     if relations:
         more = f"; and {len(relations) - MOST_NAMED} more" if len(relations) > MOST_NAMED else ""
         warnings.warn(
@@ -35,29 +33,30 @@ def warn_of_redundancy(dataset: Dataset, sample: Sample | None = None) -> None:
         )
 
 
-def _copies(dataset: Dataset, counts: Counts | None) -> list[str]:
-    """With `counts`, also the copies whose levels have other names."""
-    groups = defaultdict(list)
-    for variable in np.flatnonzero(~dataset.constant):
-        parts = (
-            dataset.values[[variable]] if counts is None else counts.bits[slice(*counts.first[variable : variable + 2])]
-        )
-        groups[frozenset(part.tobytes() for part in parts)].append(dataset.names[variable])
-    return [f"{copy!r} is a copy of {first!r}" for first, *copies in groups.values() for copy in copies]
+def find_copies(dataset: Dataset, sample: Sample | None) -> dict[int, int]:
+    """Each variable that repeats an earlier one, perhaps rescaled or with its levels renamed, and the first of them."""
+    if isinstance(sample, Moments):
+        if not sample.has_all_pairs or dataset.rows <= 3:
+            return {}
+        size = len(dataset.names)
+        alike = np.tril(np.abs(sample.products[:size, :size]) > (1 - COLLINEAR) * dataset.rows, -1)
+        return {copy: int(alike[copy].argmax()) for copy in np.flatnonzero(alike.any(axis=1)).tolist()}
+    firsts: dict[frozenset[bytes], int] = {}
+    copies = {}
+    for v in np.flatnonzero(~dataset.constant).tolist():
+        parts = dataset.values[[v]] if sample is None else sample.bits[sample.first[v] : sample.first[v + 1]]
+        if (first := firsts.setdefault(frozenset(part.tobytes() for part in parts), v)) != v:
+            copies[v] = first
+    return copies
 
 
-def _linear_relations(dataset: Dataset, moments: Moments) -> list[str]:
-    """Express each column by those before it. With too few rows that always succeeds, and only copies are named."""
-    size = len(dataset.names)
-    usable = np.flatnonzero(moments.products.diagonal()[:size] > 0)
-    correlations = moments.products[np.ix_(usable, usable)] / dataset.rows
-    copies = np.argwhere(np.triu(np.abs(correlations) > 1 - COLLINEAR, 1) & (dataset.rows > 3))
-    originals = {copy: first for first, copy in reversed(copies)}
-    names = [dataset.names[variable] for variable in usable]
-    relations = [f"{names[copy]!r} is a copy of {names[first]!r}" for copy, first in sorted(originals.items())]
-    kept = [column for column in range(len(usable)) if column not in originals]
+def _linear_relations(dataset: Dataset, moments: Moments, copies: dict[int, int]) -> list[str]:
+    """Express each column by those before it. With too few rows that always succeeds, and says nothing."""
+    names, relations = dataset.names, []
+    kept = [v for v in np.flatnonzero(moments.products.diagonal()[: len(names)] > 0).tolist() if v not in copies]
     if dataset.rows <= len(kept) + 1:
-        return relations
+        return []
+    correlations = moments.products / dataset.rows
     jitter = 1e-12
     factor = np.linalg.cholesky(correlations[np.ix_(kept, kept)] + jitter * np.eye(len(kept)))
     determined = factor.diagonal() ** 2 < 1e3 * jitter
@@ -65,7 +64,7 @@ def _linear_relations(dataset: Dataset, moments: Moments) -> list[str]:
         column, basis = kept[position], np.array(kept[:position])[~determined[:position]]
         weights = np.linalg.solve(correlations[np.ix_(basis, basis)], correlations[basis, column])
         involved = np.append(basis[np.abs(weights) > 1e-5], column)
-        signed = np.append(weights[np.abs(weights) > 1e-5], -1) / np.std(dataset.values[usable[involved]], axis=1)
+        signed = np.append(weights[np.abs(weights) > 1e-5], -1) / np.std(dataset.values[involved], axis=1)
         left = signed.argmax() if np.count_nonzero(signed > 0) == 1 else signed.argmin()  # a total stands alone
         terms = [
             f"{'-' if weight < 0 else '+'} {abs(weight):.3g} ".replace(" 1 ", " ") + repr(names[other])

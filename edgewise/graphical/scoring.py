@@ -20,6 +20,7 @@ from edgewise.tables import listing
 
 DISCRETE_SCORES = {"bic": local_scores.discrete_bic, "bdeu": local_scores.bdeu}
 GAUSSIAN_SCORES = {"bic": local_scores.gaussian_bic, "bge": local_scores.bge}
+ROWS_PER_PARENT = 5  # with fewer, some set among many columns always fits a continuous child by chance
 TOLERANCE = 1e-5  # scores closer than this are equal
 BGE_SCALE = 0.5  # t = alpha_mu (alpha_w - p - 1) / (alpha_mu + 1)
 
@@ -90,7 +91,9 @@ def make_scorer(
     if not imaginary_rows > 0:
         raise InputError(f"imaginary_rows must be above 0, not {imaginary_rows}.")
     needed = int(knowledge.required.sum(axis=1).max())
-    max_parents = max(MAX_GIVEN, needed * (not dataset.is_discrete)) if max_parents is None else max_parents
+    if max_parents is None:
+        affordable = max(1, min(MAX_GIVEN, dataset.rows // ROWS_PER_PARENT), needed)
+        max_parents = MAX_GIVEN if dataset.is_discrete else affordable
     if max_parents < max(needed, 1):
         raise InputError(f"max_parents is {max_parents}, and must be at least {max(needed, 1)}.")
     if sample is None:

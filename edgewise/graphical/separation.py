@@ -1,8 +1,8 @@
 """Learning from tests: PC-stable, and the max-min parents and children (MMPC) that restrict MMHC.
 
 Both look for a set of neighbours that separates two variables. An untestable set separates nothing, so the edge stays.
-Neighbours are tried strongest first, and `max_subsets` bounds the sets of each size, so
-that a hub costs polynomial time.
+Neighbours are tried strongest first, and `max_subsets` bounds the sets of one and of two, and
+halves for each further variable, so that a hub costs polynomial time.
 """
 
 import math
@@ -112,8 +112,8 @@ def _weakest(
     skipped = 1.0  # the sets before the first new one count against the bound
     for i in range(size):
         skipped *= (first_new - i) / (i + 1)
-    tested = False
-    for _ in range(int(min(max(skipped + 0.5, 0.0), max_subsets)), max_subsets):
+    tested, bound = False, max(1, max_subsets >> max(0, size - 2))
+    for _ in range(int(min(max(skipped + 0.5, 0.0), bound)), bound):
         if indices[size - 1] >= pool.size:
             break
         for i in range(size):

@@ -199,6 +199,18 @@ def test_false_discovery_rate_is_controlled(method, rows):
     assert found > 30 * 5
 
 
+def test_gaussian_model_leaves_out_indirect_pairs():
+    truth = random_network(100, seed=0)
+    moral = nx.moral_graph(truth)
+
+    def false_share(seed, **options):
+        return np.mean([not moral.has_edge(*edge) for edge in learn(gaussian(truth, 80, seed), "ggm", **options).edges])
+
+    shares = [false_share(seed) for seed in range(10)]
+    assert np.mean(shares) < 0.05 + 3 * standard_error(shares)
+    assert np.mean([false_share(seed, max_given=0) for seed in range(10)]) > 0.1
+
+
 def standard_error(values):
     return np.std(values, ddof=1) / np.sqrt(len(values))
 
