@@ -37,7 +37,7 @@ type Place = str | os.PathLike[str]
 
 def check_folder(folder: Place, kind: str, inputs: Iterable[Place] = ()) -> None:
     """Refuse, before a long run, a folder that cannot take a result of this kind or would lose one of its `inputs`."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     _check_writable(folder, folder)
     earlier = _earlier_record(folder)
     if earlier and earlier["kind"] != kind:
@@ -52,7 +52,7 @@ def check_folder(folder: Place, kind: str, inputs: Iterable[Place] = ()) -> None
 
 def check_file(path: Place) -> None:
     """Refuse, before a long run, a file that cannot be written."""
-    path = Path(path)
+    path = Path(path).expanduser()
     if os.path.isdir(path):
         raise InputError(f"{path} is a folder. Give the name of a file.")
     if not _is_stream(path):
@@ -66,7 +66,7 @@ def write_file(path: Place) -> Iterator[Path]:
     if _is_stream(Path(path)):
         yield Path(path)
         return
-    target = Path(path).resolve()
+    target = Path(path).expanduser().resolve()
     with _explaining(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f"{_PARTIAL}-", dir=target.parent) as staging:
@@ -91,7 +91,7 @@ def write_folder(folder: Place, kind: str, record: Mapping[str, Any] | None = No
     """
     check_folder(folder, kind)
     versions = {"python": platform.python_version()} | {package: version(package) for package in _PACKAGES}
-    with _transaction(Path(folder)) as staging:
+    with _transaction(Path(folder).expanduser()) as staging:
         yield staging
         _seal(staging, {"format_version": FORMAT_VERSION, "kind": kind, "versions": versions, **(record or {})})
 
@@ -101,14 +101,14 @@ def add_to_folder(folder: Place, kind: str) -> Iterator[Path]:
     """As `write_folder`, for files derived from the result in `folder`. They join it, and go when it is replaced."""
     record = read_record(folder, kind)
     check_folder(folder, kind)
-    with _transaction(Path(folder)) as staging:
+    with _transaction(Path(folder).expanduser()) as staging:
         yield staging
-        _seal(staging, _earlier_record(Path(folder)) or record)
+        _seal(staging, _earlier_record(staging.parent) or record)
 
 
 def read_record(folder: Place, kind: str, needs: Iterable[str] = ()) -> dict[str, Any]:
     """The `run.json` of a result, once its format, its kind and the checksums of the files in `needs` are checked."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     if not folder.is_dir():
         raise InputError(f"{folder} {'is not a folder' if folder.exists() else 'does not exist'}.")
     if (folder / _READY).exists():

@@ -36,7 +36,8 @@ def save(fit: Fit, folder: output.Place, *, report: bool = True) -> None:
 
 def load(folder: output.Place) -> Fit:
     """Open a saved fit. This checks its files against their checksums, and runs no code from them."""
+    folder = Path(folder).expanduser()
     record = output.read_record(folder, KIND, needs=[_TRACE, _EVIDENCE])
     with output.interpreting(folder):
-        evidence = Evidence.load(Path(folder, _EVIDENCE))
-        return Fit(evidence=evidence, options=record["options"], trace=output.read_netcdf(Path(folder, _TRACE)))
+        evidence = Evidence.load(folder / _EVIDENCE)
+        return Fit(evidence=evidence, options=record["options"], trace=output.read_netcdf(folder / _TRACE))
