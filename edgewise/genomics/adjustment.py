@@ -7,7 +7,8 @@ EMMAX, Kang et al. 2010).
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from scipy import linalg, optimize
 from edgewise.errors import InputError, InputWarning
 from edgewise.genomics.covariates import encode, list_terms
 from edgewise.genomics.formats import GenotypeSource
-from edgewise.genomics.genotypes import as_ids
+from edgewise.genomics.genotypes import as_ids, blocks
 from edgewise.genomics.kinship import GENOMIC, KinshipSource, among, check_size, decompose, read_kinship
 from edgewise.genomics.matrix import MarkerMatrix
 from edgewise.genomics.phenotypes import Phenotypes, TableSource
@@ -25,7 +26,8 @@ from edgewise.genomics.study import Study, read_study
 from edgewise.tables import listing
 
 _SHARES = np.linspace(0, 0.99, 12)
-_MOST_COMPARED, _TOLERATED_GAP = 50, 0.2
+_MOST_FITTED = 100
+_TOLERATED_GAP = 0.2
 
 
 def learning_data(
@@ -81,9 +83,11 @@ def study_data(study: Study) -> pd.DataFrame:
         if study.kinship is not None:
             check_size(len(traits))
             kinship = markers.kinship() if isinstance(study.kinship, str) else among(study.kinship, traits.index)
-        values = np.concatenate([traits.to_numpy(dtype=float).T, markers.dosages()]).T
-        values, account["kinship_share"] = _whiten(values, np.arange(traits.shape[1] or len(names)), design, kinship)
-        data = pd.DataFrame(values, columns=[*traits.columns, *names], copy=False)
+        measured = traits.to_numpy(dtype=float)
+        sample = measured if measured.size else markers.dosages(slice(None, None, 1 + len(names) // _MOST_FITTED)).T
+        whitening = _Whitening(design, kinship, sample, compare=bool(measured.size))
+        pieces = chain([measured], (markers.dosages(rows).T for rows in blocks(*markers.codes.shape)))
+        data, account["kinship_share"] = whitening.frame(pieces, [*traits.columns, *names]), whitening.share
     else:
         data = pd.concat([traits, study.genotypes.select(names).to_frame()[study.complete]], axis=1)
     data.attrs = {"adjusted": adjusted, "traits": list(traits.columns), "account": account}
@@ -125,40 +129,53 @@ def adjust_for_kinship(
     if unknown := [trait for trait in traits or () if trait not in data]:
         raise InputError(f"The data have no column {listing(unknown)}.")
     matrix = None if kinship is None else among(read_kinship(kinship), ids)
-    fitted = data.columns.get_indexer(traits or data.columns)
-    values, share = _whiten(values, fitted, encode(fixed, list_terms(fixed)), matrix)
-    adjusted = pd.DataFrame(values, columns=data.columns, copy=False)
-    adjusted.attrs["kinship_share"] = share
+    fitted = values[:, data.columns.get_indexer(traits)] if traits else values
+    whitening = _Whitening(encode(fixed, list_terms(fixed)), matrix, fitted, compare=bool(traits))
+    adjusted = whitening.frame((values[:, columns] for columns in blocks(*values.shape[::-1])), data.columns)
+    adjusted.attrs["kinship_share"] = whitening.share
     return adjusted
 
 
-def _whiten(
-    values: np.ndarray, traits: np.ndarray, design: np.ndarray, kinship: np.ndarray | None
-) -> tuple[np.ndarray, float]:
-    share, spread = 0.0, values.std(axis=0)
-    if kinship is not None:
+class _Whitening:
+    """The map from a value for each individual to independent, centred rows. `share` is h, as fitted to `traits`."""
+
+    def __init__(self, design: np.ndarray, kinship: np.ndarray | None, traits: np.ndarray, compare: bool) -> None:
+        self.design, self.share, self.root = design, 0.0, None
+        if kinship is None:
+            return
         eigenvalues, basis = decompose(kinship)
         eigenvalues /= eigenvalues.mean()
-        # Centring first keeps a large mean from swamping a single-precision basis. The intercept absorbs it.
-        values, design = ((values - values.mean(axis=0)).T.astype(basis.dtype) @ basis).T, basis.T @ design
-        fitted = values[:, traits[spread[traits] > 0]].astype(float)
-        share = _fit_share(eigenvalues, design, fitted)
-        if 1 < fitted.shape[1] <= _MOST_COMPARED:
-            own = [_fit_share(eigenvalues, design, column[:, None]) for column in fitted.T]
-            if max(max(own) - share, share - min(own)) > _TOLERATED_GAP:
+        design, traits = basis.T @ design, basis.T @ (traits - traits.mean(axis=0))[:, traits.std(axis=0) > 0]
+        self.share = _fit_share(eigenvalues, design, traits)
+        weights = (1 + self.share * (eigenvalues - 1)) ** -0.5
+        self.design, self.root = design * weights[:, None], np.multiply(basis, weights, out=basis)
+        if compare and 1 < traits.shape[1] <= _MOST_FITTED:
+            own = np.array([_fit_share(eigenvalues, design, column[:, None]) for column in traits.T])
+            if np.abs(own - self.share).max() > _TOLERATED_GAP:
                 message = (
-                    f"Kinship explains from {min(own):.0%} to {max(own):.0%} of the traits' variance, and all are "
-                    f"adjusted for {share:.0%}. Some tests may reject too often: study the traits one at a time."
+                    f"Kinship explains from {own.min():.0%} to {own.max():.0%} of the traits' variance, and all are "
+                    f"adjusted for {self.share:.0%}. Some tests may reject too often: study the traits one at a time."
                 )
                 warnings.warn(message, InputWarning, stacklevel=3)
-        weights = (1 + share * (eigenvalues - 1))[:, None] ** -0.5
-        values, design = values * weights, design * weights
-    # Coordinates in the space that the design leaves free, then placed at right angles to a column of ones.
-    free = _reflect(design, values, "T")[design.shape[1] - 1 :]
-    free[0] = 0
-    values = _reflect(np.ones((len(free), 1)), free, "N")
-    values[:, values.std(axis=0) <= 1e-4 * spread] = 0  # what the covariates explain wholly leaves rounding error
-    return values, share
+
+    def frame(self, pieces: Iterable[np.ndarray], names: Sequence[str]) -> pd.DataFrame:
+        """Adjust columns that come a few at a time, so that only the result is ever held whole."""
+        size, terms = self.design.shape
+        adjusted, start = np.empty((len(names), size - terms + 1)), 0
+        for values in pieces:
+            if not values.size:
+                continue
+            # Centring first keeps a large mean from swamping single precision. The intercept absorbs it.
+            values, spread = values - values.mean(axis=0), values.std(axis=0)
+            if self.root is not None:
+                values = (values.T.astype(self.root.dtype, copy=False) @ self.root).T
+            # Coordinates in the space that the design leaves free, then placed at right angles to a column of ones.
+            free = _reflect(self.design, values, "T")[terms - 1 :]
+            free[0] = 0
+            values = _reflect(np.ones((len(free), 1)), free, "N")
+            values[:, values.std(axis=0) <= 1e-4 * spread] = 0  # what the covariates explain wholly leaves rounding
+            adjusted[start : (start := start + len(spread))] = values.T
+        return pd.DataFrame(adjusted.T, columns=names, copy=False)
 
 
 def _reflect(columns: np.ndarray, values: np.ndarray, transpose: str) -> np.ndarray:

@@ -30,7 +30,7 @@ SLAB_DEGREES = 5
 _MOST_TO_DECOMPOSE = 5000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Design:
     """The data of a model.
 
@@ -72,6 +72,9 @@ class GeneticValues(Op):
 
     def __init__(self, design: Design, adjoint: bool = False) -> None:
         self.design, self.adjoint = design, adjoint
+
+    def __str__(self) -> str:
+        return type(self).__name__
 
     def make_node(self, vector: Any) -> Any:
         size = self.design.markers.codes.shape[0 if self.adjoint else 1]
