@@ -84,7 +84,7 @@ def edge_confidence(
     table = {
         "a": [names[variable] for variable in a],
         "b": [names[variable] for variable in b],
-        "confidence": np.minimum(total[a, b], 1).round(12),
+        "confidence": np.minimum(total[a, b], 1).round(6),
         "monte_carlo_error": error[a, b],
         "direction": forward[a, b] / total[a, b],
     }

@@ -34,6 +34,7 @@ class Counts(NamedTuple):
     state: np.ndarray  # the seed, then room for a random state
     outcome: np.ndarray  # the last test's statistic, degrees of freedom and rows
     imaginary_rows: float
+    most_cells: float  # a family with a larger table scores minus infinity
     level: float  # a search needs no exact answer where log p is above this
 
 
@@ -84,6 +85,7 @@ def count(
         state=np.array([seed, seed], dtype=np.uint64),
         outcome=np.zeros(3),
         imaginary_rows=1.0,
+        most_cells=np.inf,
         level=float(np.log(level)),
     )
 

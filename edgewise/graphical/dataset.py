@@ -170,7 +170,7 @@ def encode(data: pd.DataFrame, types: Types = None, only: Sequence[Hashable] | N
     is_discrete &= not (constant.all() and "continuous" in kinds)
     for variable in numeric.tolist():
         if variable not in coded and (is_discrete or kinds[variable] == "discrete"):
-            coded[variable] = _encode_numbers(names[variable], values[variable], *ranges[variable])
+            coded[variable] = _encode_numbers(names[variable], values[variable], ranges[variable, 2])
     if is_discrete:
         values = np.empty(values.shape, dtype=np.int16)
     for variable, (codes, _) in coded.items():
@@ -213,9 +213,7 @@ def _survey(values: np.ndarray, variables: np.ndarray, ranges: np.ndarray) -> No
         ranges[variable, 0], ranges[variable, 1], ranges[variable, 2] = low, high, fractional
 
 
-def _encode_numbers(
-    name: Hashable, column: np.ndarray, low: float, high: float, fractional: float
-) -> tuple[np.ndarray, list[Any]]:
+def _encode_numbers(name: Hashable, column: np.ndarray, fractional: float) -> tuple[np.ndarray, list[Any]]:
     codes, levels = pd.factorize(column, sort=True)
     _check_levels(name, levels.size)
     return codes, (levels if fractional else levels.astype(np.int64)).tolist() or [0]

@@ -34,7 +34,6 @@ def draw(graph: nx.Graph) -> Figure:
         style = {"boxstyle": "round", "facecolor": "white", "edgecolor": GREY}
         label = axes.text(x, y, plain(node, 20), ha="center", va="center", size=9, bbox=style, zorder=3)
         boxes[node] = label.get_bbox_patch()
-        label.set_zorder(1.5)  # drawn before the arrows, which stop at its box
     edges = edge_table(graph.subgraph(skeleton))
     widths = 0.4 + 1.8 * edges["confidence"] if "confidence" in edges else np.full(len(edges), 1.2)
     lines, line_widths = [], []

@@ -35,6 +35,7 @@ MAX_VARIABLES = 5000
 MIN_ROWS = 5
 MIN_COMPLETE = 0.8  # with a smaller share of complete rows, the default method is PC
 COPY_PENALTY = 1e-3  # breaks ties, so that the first of some identical columns gets all their edges
+MOST_CELLS = 10_000  # in a discrete family that a search considers, or as many as there are rows
 MOST_LISTED = 10_000  # untestable pairs
 
 _SCORED = {"score", "imaginary_rows", "max_parents", "prior", "edge_probability", "required", "forbidden", "tiers"}
@@ -86,6 +87,7 @@ class Task:
 
     def scorer(self, sample: Sample | None = None) -> Scorer:
         limits = {name: self.settings[name] for name in ("imaginary_rows", "max_parents") if name in self.settings}
+        limits["most_cells"] = float(max(MOST_CELLS, self.dataset.rows))
         scorer = make_scorer(self.dataset, self.knowledge, self.settings["score"], sample=sample, **limits)
         copies = list(find_copies(self.dataset, scorer.sample))
         scorer.log_prior[copies] -= COPY_PENALTY

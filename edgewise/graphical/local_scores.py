@@ -13,6 +13,14 @@ from edgewise.graphical.moments import COLLINEAR, RIDGE, Moments, choose, factor
 
 
 @inline_kernel
+def _fits(counts: Counts, child: int, parents: np.ndarray, size: int) -> bool:
+    cells = float(level_count(counts, child))
+    for i in range(size):
+        cells *= level_count(counts, parents[i])
+    return size <= MAX_GIVEN and cells <= counts.most_cells
+
+
+@inline_kernel
 def _split(counts: Counts, parents: np.ndarray, size: int) -> tuple[int, int, float]:
     """Stratify by all parents but the last. Returns the depth, the last parent and the number of configurations q."""
     if size == 0:
@@ -22,7 +30,7 @@ def _split(counts: Counts, parents: np.ndarray, size: int) -> tuple[int, int, fl
 
 
 def discrete_bic(counts: Counts, child: int, parents: np.ndarray, size: int) -> float:
-    if size > MAX_GIVEN:
+    if not _fits(counts, child, parents, size):
         return -math.inf
     child = counts.response[child]
     depth, last, configurations = _split(counts, parents, size)
@@ -53,7 +61,7 @@ def _log_rising(start: float, steps: int, log_gamma_start: float) -> float:
 
 def bdeu(counts: Counts, child: int, parents: np.ndarray, size: int) -> float:
     """The marginal likelihood under a Dirichlet prior that spreads `imaginary_rows` evenly over the family's cells."""
-    if size > MAX_GIVEN:
+    if not _fits(counts, child, parents, size):
         return -math.inf
     child = counts.response[child]
     depth, last, configurations = _split(counts, parents, size)

@@ -23,6 +23,7 @@ MORE_CANDIDATES = 3  # in each later round
 RESTARTS = 2
 MAX_ROUNDS = 10  # after the restarts
 MIN_DISTURBANCES = 30  # in a round; otherwise one for each variable
+USUAL_PARENTS = 3  # a denser graph gets fewer disturbances, since each costs far more
 CLUSTER = 5  # the most variables that one disturbance moves
 LOSSES = 3  # a variable stops walking in one direction once this many more steps have lost than gained
 
@@ -67,13 +68,15 @@ def search_orders(scorer: Scorer, rng: np.random.Generator, effort: float = 1.0)
     )
     allowed = np.zeros((size, size), dtype=bool)
     _name_candidates(scorer, np.zeros_like(allowed), allowed, CANDIDATES)
-    disturbances = max(MIN_DISTURBANCES, size)
+    start = climb(scorer, TABU_STEPS)
+    crowding = max(1.0, start.sum() / size / USUAL_PARENTS)
+    disturbances = round(max(MIN_DISTURBANCES, size) / crowding**3)
 
     def improve(arcs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         _name_candidates(scorer, arcs, allowed, MORE_CANDIDATES)
         return _improve(scorer, search, arcs, allowed, disturbances, rng)
 
-    best, scores = improve(climb(scorer, TABU_STEPS))
+    best, scores = improve(start)
     for _ in range(round(effort * RESTARTS)):
         fresh = _improve(scorer, search, scorer.required, allowed, 0, rng)[0]
         best, scores = _recombine(best, scores, *improve(fresh))

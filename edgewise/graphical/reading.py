@@ -1,5 +1,6 @@
 """Tables of measurements, arcs and prior probabilities, from files."""
 
+import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -15,7 +16,7 @@ from edgewise.errors import InputError, InputWarning
 from edgewise.graphical.dataset import MAX_INFERRED_LEVELS
 from edgewise.tables import Table, find_column, key, listing, read_table
 
-_ID_NAMES = {"", "id", "iid", "index", "unnamed0", "row", "sample", "sampleid", "subject", "subjectid", "individual"}
+_ID_NAMES = {"id", "iid", "index", "unnamed0", "row", "sample", "sampleid", "subject", "subjectid", "individual"}
 _PARENTS, _CHILDREN = ("from", "parent", "source", "a"), ("to", "child", "target", "b")
 
 
@@ -29,8 +30,8 @@ def read_measurements(
 ) -> pd.DataFrame:
     """Read a table with a row for each sample and a column for each variable. Column names are always text.
 
-    A column of ids becomes the index: the first column if it is unnamed or called `id` or `sample`, or any column of
-    words that never repeat. Among numbers, `NA` and its like are missing. Among words, only an empty cell is, so a
+    A column of ids becomes the index: one that never repeats, and is unnamed, called `id` or `sample`, or holds
+    words. Among numbers, `NA` and its like are missing. Among words, only an empty cell is, so a
     level may be called `None` or `NA`.
 
     Parameters
@@ -65,7 +66,7 @@ def read_measurements(
     is_numeric = table.is_numeric()
     ids, numeric, words = {}, [], {}
     for position, name in enumerate(table.columns):
-        may_be_id = position == 0 and key(name) in _ID_NAMES
+        may_be_id = key(name) in _ID_NAMES or not name
         if name in dropped:
             continue
         if is_numeric[position] and name not in labels and not may_be_id:
@@ -73,8 +74,8 @@ def read_measurements(
             continue
         cells = table.text(name)
         distinct = pd.unique(cells)
-        if name not in labels and not may_be_id and len(distinct) > MAX_INFERRED_LEVELS and _mostly_numbers(distinct):
-            table.numbers(name)  # names the line of the stray word
+        if name not in labels and not may_be_id:
+            _refuse_stray_words(table, name, cells, len(distinct))
         if name not in labels and len(distinct) == len(table) and (may_be_id or len(table) > 3):
             ids[name] = cells
         elif is_numeric[position] and name not in labels:
@@ -89,6 +90,8 @@ def read_measurements(
     if words:
         data = pd.concat([data, pd.DataFrame(words, data.index)], axis=1)
         data = data[[name for name in table.columns if name in data.columns]]
+    if (is_empty := data.isna().all(axis=1).to_numpy()).any():
+        data = data[~is_empty]
     data.attrs["ids"] = list(ids)
     return data
 
@@ -101,8 +104,14 @@ def column_named(columns: Sequence[str], name: str, source: str) -> str:
     return found
 
 
-def _mostly_numbers(cells: np.ndarray) -> bool:
-    return pd.to_numeric(pd.Series(cells).str.replace(",", "."), errors="coerce").notna().mean() > 0.75
+def _refuse_stray_words(table: Table, name: str, cells: np.ndarray, distinct: int) -> None:
+    """Numbers with a failed cell among them would otherwise pass for labels, or for ids."""
+    share = pd.to_numeric(pd.Series(cells).str.replace(",", "."), errors="coerce").notna().mean()
+    if share > (0.1 if distinct > MAX_INFERRED_LEVELS else 0.9):
+        try:
+            table.numbers(name)
+        except InputError as error:
+            raise InputError(f"{error} If the column holds labels, pass --type {name}=discrete.") from None
 
 
 def _warn_of_ambiguity(table: Table, numbers: pd.DataFrame, words: dict, labels: Collection[str]) -> None:
@@ -121,11 +130,9 @@ def _warn_of_ambiguity(table: Table, numbers: pd.DataFrame, words: dict, labels:
     for name, cells in words.items():
         spellings = defaultdict(list)
         for level in cells.dropna().unique():
-            spellings[level.casefold()].append(level)
+            spellings[unicodedata.normalize("NFKC", level).casefold().rstrip(".")].append(level)
         if alike := [level for group in spellings.values() for level in group if len(group) > 1 and len(level) > 2]:
-            messages.append(
-                f"{listing(alike)} in {name!r} differ only in letter case, and are read as different levels."
-            )
+            messages.append(f"{listing(alike)} in {name!r} are spelt almost alike, and are read as different levels.")
     for message in messages[:5]:
         warnings.warn(f"{table.name}: {message}", InputWarning, stacklevel=3)
 

@@ -81,6 +81,7 @@ def make_scorer(
     *,
     imaginary_rows: float = 1.0,
     max_parents: int | None = None,
+    most_cells: float = np.inf,
     sample: Sample | None = None,
 ) -> Scorer:
     """`sample` is the dataset's summary, if a test has already made it."""
@@ -99,7 +100,7 @@ def make_scorer(
     if sample is None:
         sample = summarise(dataset, knowledge.intervened)
     if isinstance(sample, Counts):
-        sample = sample._replace(imaginary_rows=float(imaginary_rows))
+        sample = sample._replace(imaginary_rows=float(imaginary_rows), most_cells=np.inf if needed else most_cells)
     elif name == "bge":
         sample.summary[:, RIDGE], sample.path[0] = BGE_SCALE, -1
     log_prior = np.where(knowledge.forbidden, -np.inf, knowledge.log_odds)

@@ -77,14 +77,16 @@ def parents_and_children(
 
 @kernel
 def _stands_in(test: Pointer, sample: Sample, x: int, y: int, given: np.ndarray, level: float) -> bool:
-    """Whether `given[0]` determines one end and should have the edge instead: it says more, or is an earlier copy."""
-    source = given[0]
-    if test(sample, x, x, given, 1) != UNINFORMATIVE:
+    """Whether `given[0]` should have the edge of each end that it determines: it says more, or is an earlier copy."""
+    source, stands_in = given[0], True
+    for _ in range(2):
+        if test(sample, x, x, given, 1) == UNINFORMATIVE:
+            given[0] = x
+            verdict = test(sample, source, y, given, 1)
+            given[0] = source
+            stands_in &= verdict <= level or (verdict == UNINFORMATIVE and source < x)
         x, y = y, x
-    given[0] = x
-    verdict = test(sample, source, y, given, 1)
-    given[0] = source
-    return verdict <= level or (verdict == UNINFORMATIVE and source < x)
+    return stands_in
 
 
 @kernel

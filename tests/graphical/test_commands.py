@@ -69,8 +69,9 @@ def test_levels_called_none_and_numerals_as_names(run, tmp_path):
     assert "'None' is read as missing among the numbers of '7'" in run("learn data.csv --no-picture").stderr
 
 
-def test_a_stray_word_names_its_line(run):
-    data = gaussian(rows=30).astype(object)
+@pytest.mark.parametrize("draw", [gaussian, discrete])
+def test_a_stray_word_names_its_line(run, draw):
+    data = draw(rows=30).astype(object)
     data.loc[4, "c"] = "failed"
     data.to_csv("data.csv", index=False)
     assert "line 6, column 'c': 'failed' is not a number" in run("learn data.csv", status=2).stderr

@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import LocalCluster
 
 from edgewise import InputError, graphical
 from tests.graphical.networks import NETWORK, all_networks, discrete, gaussian
@@ -45,6 +46,17 @@ def test_bootstrap_separates_true_edges_and_ignores_the_workers():
     graphical.add_confidence(graph, table)
     assert graph.edges["e", "f"]["confidence"] == 1
     assert graph.edges["g", "h"]["direction"] + graph.edges["h", "g"]["direction"] == pytest.approx(1)
+
+
+def test_bootstrap_and_blankets_run_on_dask():
+    data = gaussian(rows=300)
+    with LocalCluster(
+        n_workers=1, threads_per_worker=2, processes=False, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        table = graphical.edge_confidence(data, "hc", replicates=4, scheduler=cluster.scheduler_address)
+        blankets = graphical.all_blankets(data, scheduler=cluster.scheduler_address)
+    pd.testing.assert_frame_equal(table, graphical.edge_confidence(data, "hc", replicates=4, cores=1))
+    assert nx.utils.graphs_equal(blankets, graphical.all_blankets(data))
 
 
 def test_averaging_needs_a_score():

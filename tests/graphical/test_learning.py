@@ -173,6 +173,12 @@ def test_pc_gives_the_edges_of_a_determined_column_to_its_source():
     assert nx.utils.edges_equal(graph.edges, nx.star_graph(list(data)).edges)
 
 
+def test_many_levels_are_searched_in_bounded_memory():
+    data = pd.DataFrame(np.random.default_rng(0).integers(60, size=(3000, 8)))
+    data[8] = data[0] // 2
+    assert nx.utils.edges_equal(nx.Graph(learn(data, types="discrete")).edges, [(0, 8)])
+
+
 def test_missing_values(cases):
     data = graphical.read_measurements(cases / "16_missing.csv")
     with pytest.warns(InputWarning, match=r"Untestable.*g2 and g3 \(2 rows\)"):
@@ -188,6 +194,7 @@ def test_missing_values(cases):
 
 
 @pytest.mark.parametrize(("method", "rows"), [("relevance", 40), ("ggm", 40), ("ggm", 400)])
+@pytest.mark.filterwarnings("ignore:.*stand out by shrinkage")
 def test_false_discovery_rate_is_controlled(method, rows):
     truth = nx.DiGraph((2 * pair, 2 * pair + 1) for pair in range(50))
     shares, found = [], 0
