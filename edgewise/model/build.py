@@ -183,7 +183,7 @@ def _declare_modules(model: pm.Model, design: Design) -> None:
         return
     model.add_coord("node", length=design.node_count)
     model.add_coord("label", length=design.node_count)
-    concentration = pm.LogNormal("module_concentration", np.log(design.node_count), 2, default_transform=None)
+    concentration = pm.LogNormal("module_concentration", np.log(design.node_count), 0.5, default_transform=None)
     pm.CustomDist(
         "module",
         concentration,

@@ -13,7 +13,7 @@ STRONG = 300  # the Bayes factor from which a pair holds its proteins together
 MEMORY = 0.8
 LEAST_GAIN = 1.0
 HOPELESS = -15.0  # log acceptance ratio
-NODES_PER_BLOCK, NODES_PER_SPLIT, LARGEST_BLOCK = 30, 300, 12
+NODES_PER_BLOCK, NODES_PER_SPLIT, LARGEST_BLOCK = 15, 300, 12
 
 
 class Hints(NamedTuple):
@@ -83,17 +83,17 @@ class Guide:
         return np.searchsorted(self._anchors, self._anchors[-1] * rng.random(count))
 
     def blocks(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The start and the nodes of the blocks to move: every node alone, then some with their closest companions."""
+        """The start and the nodes of the blocks to move: half of the nodes alone, then some with their closest companions."""
         count, total = self.design.node_count, self._blocks[-1]
         self._tried = np.searchsorted(self._blocks, total * rng.random(1 + count // NODES_PER_BLOCK if total else 0))
         seed, size = np.divmod(self._tried, LARGEST_BLOCK + 1)
-        nodes = np.arange(count)
-        start = np.concatenate([nodes, [count], count + np.cumsum(size)])
+        nodes = np.flatnonzero(rng.random(count) < 0.5)
+        start = np.cumsum(np.concatenate([[0], np.ones_like(nodes), size]))
         return start, np.append(nodes, self._companion[ranges(self._start[seed], size)])
 
     def note_blocks(self, log_ratios: np.ndarray) -> None:
         """Record how the last `blocks` fared."""
-        worthwhile = log_ratios[self.design.node_count :] > HOPELESS
+        worthwhile = log_ratios[len(log_ratios) - len(self._tried) :] > HOPELESS
         self._block_promise[self._tried] += (worthwhile - self._block_promise[self._tried]) * np.where(
             worthwhile, 0.7, 0.4
         )

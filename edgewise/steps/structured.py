@@ -36,7 +36,7 @@ def _beta(successes: np.ndarray, failures: np.ndarray, prior: np.ndarray, rng: n
 
 def sweeps_per_draw(design: Design) -> int:
     """More reports pin the rates more tightly to the present graph, so that it takes more sweeps to move them."""
-    return int(np.clip(np.sqrt(len(design.hit_pair)) / 60, 1, 5))
+    return int(np.clip(np.sqrt(len(design.hit_pair)) / 60, 2, 5))
 
 
 class StructuredChain:
