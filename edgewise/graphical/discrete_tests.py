@@ -76,7 +76,7 @@ def _shrunk(counts: Counts, x: int, y: int, given: np.ndarray, size: int, is_pea
                     ratio = cell * total / margins
                     information += cell * (ratio - 1 if is_pearson else 2 * math.log(ratio))
     counts.outcome[0] = max(0.0, rows * information)
-    return verdict if verdict == UNTESTABLE else log_chi_square_tail(counts.outcome[0], counts.outcome[1])
+    return max(verdict, log_chi_square_tail(counts.outcome[0], counts.outcome[1]))  # shrinkage may not add evidence
 
 
 def jonckheere_terpstra(counts: Counts, x: int, y: int, given: np.ndarray, size: int) -> float:

@@ -70,7 +70,8 @@ def shrunk_mutual_information(moments: Moments, x: int, y: int, given: np.ndarra
     last = columns - 1
     moments.outcome[0] = rows * math.log1p((matrix[last, last - 1] / matrix[last, last]) ** 2)
     moments.outcome[1] = 1.0
-    return log_chi_square_tail(moments.outcome[0], 1.0)
+    # Shrinkage also weakens the adjustment for `given`, which alone can make x and y look dependent.
+    return log_chi_square_tail(min(moments.outcome[0], -rows * math.log(unexplained)), 1.0)
 
 
 def permuted_correlation(moments: Moments, x: int, y: int, given: np.ndarray, size: int) -> float:

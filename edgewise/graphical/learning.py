@@ -86,7 +86,9 @@ class Task:
         return replace(self, dataset=self.dataset.take(rows), knowledge=replace(self.knowledge, intervened=intervened))
 
     def scorer(self, sample: Sample | None = None) -> Scorer:
-        limits = {name: self.settings[name] for name in ("imaginary_rows", "max_parents") if name in self.settings}
+        limits: dict[str, Any] = {
+            name: self.settings[name] for name in ("imaginary_rows", "max_parents") if name in self.settings
+        }
         limits["most_cells"] = float(max(MOST_CELLS, self.dataset.rows))
         scorer = make_scorer(self.dataset, self.knowledge, self.settings["score"], sample=sample, **limits)
         copies = list(find_copies(self.dataset, scorer.sample))

@@ -50,9 +50,7 @@ def test_bootstrap_separates_true_edges_and_ignores_the_workers():
 
 def test_bootstrap_and_blankets_run_on_dask():
     data = gaussian(rows=300)
-    with LocalCluster(
-        n_workers=1, threads_per_worker=2, processes=False, host="127.0.0.1", dashboard_address=None
-    ) as cluster:
+    with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         table = graphical.edge_confidence(data, "hc", replicates=4, scheduler=cluster.scheduler_address)
         blankets = graphical.all_blankets(data, scheduler=cluster.scheduler_address)
     pd.testing.assert_frame_equal(table, graphical.edge_confidence(data, "hc", replicates=4, cores=1))

@@ -81,7 +81,8 @@ def test_permutations_agree_with_the_exact_distribution(test):
 def test_gaussian_tests_hold_their_level(test):
     rng = np.random.default_rng(0)
     shared = rng.normal(size=(200, 1))
-    data = pd.DataFrame(0.5 * shared + rng.normal(size=(200, 2000)))
+    strength = 1 if test == "rank" else 3  # normal scores adjust only approximately: see the docs
+    data = pd.DataFrame(strength * shared + rng.normal(size=(200, 2000)))
     data = pd.concat([data, pd.DataFrame({"z": shared[:, 0]})], axis=1)
     assert_level(
         association_scan(np.exp(data) if test == "rank" else data, 0, ["z"], test=test), exact="sh" not in test

@@ -35,7 +35,8 @@ def test_gaussian_tests(folder):
         result = run(folder, row, row.test, False)
         assert result.statistic == pytest.approx(row.statistic, rel=1e-8), row
         assert result.degrees_of_freedom == row.df, row
-        assert result.p_value == pytest.approx(row.p_value, rel=1e-6, abs=1e-300), row
+        expected = max(row.p_value, run(folder, row, "mi-g", False).p_value if row.test == "mi-g-sh" else 0)
+        assert result.p_value == pytest.approx(expected, rel=1e-6, abs=1e-300), row
 
 
 def test_discrete_tests(folder):
@@ -50,7 +51,7 @@ def test_discrete_tests(folder):
         assert result.statistic == pytest.approx(row.statistic, abs=1e-6), row
         same_p_values += result.p_value == pytest.approx(row.p_value, rel=1e-6, abs=1e-300)
         assert result.status == "untestable" or result.p_value >= row.p_value * (1 - 1e-6), row
-    assert same_p_values >= 65  # the others are untestable, or corrected for small cells
+    assert same_p_values >= 65  # the others are untestable, corrected for small cells, or raised to the unshrunken p
 
 
 def test_trend_test(folder):
