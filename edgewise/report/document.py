@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 MOST_EDGES = 5000
 MOST_ROWS = 500
-_MOST_NAMES = 300  # characters in a cell that lists names
+_MOST_NAMES, _MOST_MEMBERS = 300, 5000  # characters in a cell that lists experiments, or a module's nodes
 
 
 def write_report(fit: "Fit", path: output.Place, check: OverlapCheck | None = None) -> None:
@@ -93,7 +93,7 @@ def _modules(fit: "Fit") -> pd.DataFrame:
     if fit.modules.empty:
         return fit.modules
     table = structure.module_table(fit)[:MOST_ROWS]
-    table = table.assign(members=table["members"].map(_shorten))
+    table = table.assign(members=table["members"].map(lambda names: _shorten(names, _MOST_MEMBERS)))
     return table.set_axis(["Module", "Nodes", "Density", "Members"], axis=1)
 
 
@@ -121,8 +121,8 @@ def _edges(fit: "Fit") -> pd.DataFrame:
     )
 
 
-def _shorten(names: str) -> str:
-    return names if len(names) <= _MOST_NAMES else names[:_MOST_NAMES].rsplit(", ", 1)[0] + ", …"
+def _shorten(names: str, most: int = _MOST_NAMES) -> str:
+    return names if len(names) <= most else names[:most].rsplit(", ", 1)[0] + ", …"
 
 
 def _options(fit: "Fit") -> str:
