@@ -16,6 +16,7 @@ from edgewise.posterior.convergence import Verdict, draws_of, spell_rhat
 from edgewise.report.figures import BLUE, GREEN, ORANGE, PURPLE, Figure, new_figure, plain, say
 
 _COLOURS = [BLUE, ORANGE, GREEN, PURPLE, "#e6b800", "#56b4e9", "#333333", "#8c564b"]
+_RANKED_DRAWS = 500  # of each chain, evenly spaced: ArviZ takes 20 s to plot 4,000
 _HEADINGS = {
     "mean": "Mean",
     "sd": "SD",
@@ -52,6 +53,7 @@ def plot_rank(fit: Sampled, count: int = 6) -> Figure:
     # ArviZ's envelope and test take draws as independent, and so would flag healthy chains: show neither.
     plot = partial(arviz_plots.plot_rank, method="envelope", thin=False, stats={"ecdf_pit": {"n_simulations": 1}})
     draws = _worst(fit, count)
+    draws = draws.thin(draw=-(-draws.sizes["draw"] // _RANKED_DRAWS))
     for values in draws["value"].to_numpy():  # ties, as of a count, would draw waves: break them at random
         shuffled = np.random.default_rng(0).permutation(values.size)
         values.flat[shuffled[np.argsort(values.flat[shuffled], kind="stable")]] = np.arange(values.size)
