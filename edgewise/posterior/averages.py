@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from scipy import sparse
 from scipy.special import expit
 
 from edgewise.model.design import Design
@@ -34,14 +35,19 @@ class Averages:
         self._rngs = np.random.default_rng([random_seed, 1]).spawn(chains)
         self._sums: list[defaultdict[str, Any]] = [defaultdict(float) for _ in range(chains)]
         self._batch_size = max(1, draws // BATCHES)
-        self._false_hits = np.zeros((chains, draws, design.experiment_count))
+        self._false_reports = np.zeros((chains, draws, design.experiment_count))
         self._edge_count = np.zeros((chains, draws))
         size = len(design.a) // 8 + 16 * design.experiment_count + 8 * design.node_count * design.parts.modules
         self._snapshot_every = max(
             1, chains * draws // np.clip(SNAPSHOT_BYTES // size, FEWEST_SNAPSHOTS, MOST_SNAPSHOTS)
         )
         self._snapshots: list[list[Values]] = [[] for _ in range(chains)]
-        self._hit_group = np.repeat(np.arange(len(design.groups.size)), np.diff(design.groups.report_start))
+        group = np.repeat(np.arange(len(design.groups.size)), np.diff(design.groups.report_start))
+        once = slice(None) if design.plain else np.diff(design.hits.row, prepend=-1) > 0  # of a reciprocal report
+        shape = (design.experiment_count, len(design.groups.size))
+        self._reported = sparse.csr_array(
+            (np.ones(len(group))[once], (design.groups.report_experiment[once], group[once])), shape
+        )
         self._by_group = np.argsort(design.group, kind="stable")
 
     def add(self, chain: int, draw: int, values: Values) -> None:
@@ -49,9 +55,7 @@ class Averages:
         design, groups, sums, rng = self.design, self.design.groups, self._sums[chain], self._rngs[chain]
         edges = values["edges"]
         self._edge_count[chain, draw] = edges.sum()
-        self._false_hits[chain, draw] = np.bincount(
-            groups.report_experiment, (groups.size - edges)[self._hit_group], design.experiment_count
-        )
+        self._false_reports[chain, draw] = self._reported @ (groups.size - edges)
         if design.plain:
             alpha, beta = (values[name] for name in RATES[:2])
             groups = groups._replace(prior=values.get("pair_density", groups.prior))
@@ -102,7 +106,7 @@ class Averages:
 
     def derived(self) -> dict[str, Any]:
         """The draws of quantities that follow from the graph, for the trace's posterior."""
-        false_share = self._false_hits / np.maximum(self.design.hit_count, 1)
+        false_share = self._false_reports / np.maximum(self._reported @ self.design.groups.size, 1)
         return {
             "false_discovery_rate": (("chain", "draw", "experiment"), false_share),
             "edge_count": (("chain", "draw"), self._edge_count),

@@ -12,6 +12,8 @@ from edgewise.model.pairs import find, pair_keys, pair_positions
 if TYPE_CHECKING:
     from edgewise.posterior.result import Fit
 
+CERTAIN = 0.01
+
 
 def contributions(fit: "Fit", first: Hashable, second: Hashable) -> pd.DataFrame:
     evidence, latent = fit.evidence, fit.latent
@@ -30,9 +32,14 @@ def contributions(fit: "Fit", first: Hashable, second: Hashable) -> pd.DataFrame
     outcome = np.where(trials > 0, "missed", "untested").astype(object)
     outcome[reporting] = "reported"
     prior = float(latent.means["prior"][listed]) if listed >= 0 else np.nan
-    prior_log_odds = (
-        np.mean([logit(latent.prior(state, a, b)) for state in states]) if np.isnan(prior) else logit(prior)
-    )
+    probability = latent.probability(a, b)[0]
+    if not np.isnan(prior):
+        prior_log_odds = logit(prior)
+    elif fit.options["modules"] and CERTAIN < probability < 1 - CERTAIN:
+        # Whether the two share a module is itself uncertain, and a mean over both cases would describe neither.
+        prior_log_odds = logit(probability) - log_odds.sum()
+    else:
+        prior_log_odds = np.mean([logit(latent.prior(state, a, b)) for state in states])
     return pd.DataFrame(
         {
             "source": ["prior", *evidence.experiments.index],

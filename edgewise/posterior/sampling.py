@@ -1,8 +1,10 @@
 """One way to call `pm.sample` with a custom step, for every model of the package."""
 
+import os
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from multiprocessing.util import register_after_fork
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ import xarray as xr
 from tqdm import tqdm
 
 from edgewise.errors import InputError
-from edgewise.parallel import available_cores
+from edgewise.parallel import available_cores, exit_with_parent
 
 
 class _Interrupted(Exception):
@@ -61,6 +63,10 @@ def sample(
             on_draw(draw.chain, draw.draw_idx - tune, draw.point)
         done[draw.chain] += 1
         bar.update()
+
+    # A forked worker holds both ends of its pipe, so it would wait for a killed parent for ever.
+    parent = os.getpid()
+    register_after_fork(watch, lambda _: exit_with_parent(parent))
 
     # Recording a custom step's draws needs no compiled graph, and skipping the compiler saves most of the start-up.
     alone = len(step.vars) == len(model.value_vars)

@@ -11,7 +11,7 @@ from edgewise.steps.conditional import Conditional
 
 STRONG = 300  # the Bayes factor from which a pair holds its proteins together
 MEMORY = 0.8
-LEAST_GAIN = 1.0
+LEAST_GAIN, OPTIMISM = 1.0, 1.5
 HOPELESS = -15.0  # log acceptance ratio
 NODES_PER_BLOCK, NODES_PER_SPLIT, LARGEST_BLOCK = 15, 300, 12
 
@@ -19,13 +19,15 @@ NODES_PER_BLOCK, NODES_PER_SPLIT, LARGEST_BLOCK = 15, 300, 12
 class Hints(NamedTuple):
     """The partners that draw each node to their module, laid out as in `Adjacency`, and the log likelihood to `gain`.
 
-    `detection` is the chance that an edge of each node would be reported.
+    `detection` is the chance that an edge of each node would be reported. Hints that `insist` always offer a
+    module other than the present one. The others may offer the present one, which costs nothing.
     """
 
     start: np.ndarray
     partner: np.ndarray
     gain: np.ndarray
     detection: np.ndarray
+    insist: bool
 
 
 class Guide:
@@ -50,9 +52,11 @@ class Guide:
         quiet = np.bincount(design.a, unseen, design.node_count) + np.bincount(design.b, unseen, design.node_count)
         drawn = np.flatnonzero((gain > LEAST_GAIN)[listed.pair])
         start = np.searchsorted(drawn, listed.start)
-        self.hints = Hints(
-            start, listed.partner[drawn], gain[listed.pair[drawn]], 1 - (quiet + 0.5) / (np.diff(listed.start) + 1)
-        )
+        degree = np.diff(listed.start)
+        detection = 1 - (quiet + 0.5) / (degree + 1)
+        self.node_hints = Hints(start, listed.partner[drawn], gain[listed.pair[drawn]], detection, False)
+        # Reports that are now put down to stickiness look weaker than they would within a module.
+        self.block_hints = Hints(listed.start, listed.partner, gain[listed.pair].clip(0) + OPTIMISM, detection, True)
 
         size = np.bincount(module)[module]
         company = np.minimum(np.minimum(size[design.a], size[design.b]), 5) / 5
@@ -61,6 +65,7 @@ class Guide:
         self._rank_companions(np.flatnonzero(bond > 0.15), bond)
         sizes = np.arange(LARGEST_BLOCK + 1)
         possible = (sizes > 1) & (sizes <= np.diff(self._start)[:, None])
+        possible[:, 1] = degree >= LARGEST_BLOCK
         self._blocks = np.cumsum(possible.ravel() * (self._block_promise**2 + 0.003))
 
     def _rank_companions(self, pairs: np.ndarray, bond: np.ndarray) -> None:
@@ -82,18 +87,20 @@ class Guide:
         count = 1 + self.design.node_count // NODES_PER_SPLIT
         return np.searchsorted(self._anchors, self._anchors[-1] * rng.random(count))
 
+    def nodes(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """A random half of the nodes, as blocks of one."""
+        nodes = np.flatnonzero(rng.random(self.design.node_count) < 0.5)
+        return np.arange(len(nodes) + 1), nodes
+
     def blocks(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The start and the nodes of the blocks to move: half of the nodes alone, then some with their closest companions."""
+        """The start and the nodes of some promising blocks, each a node with its closest companions."""
         count, total = self.design.node_count, self._blocks[-1]
         self._tried = np.searchsorted(self._blocks, total * rng.random(1 + count // NODES_PER_BLOCK if total else 0))
         seed, size = np.divmod(self._tried, LARGEST_BLOCK + 1)
-        nodes = np.flatnonzero(rng.random(count) < 0.5)
-        start = np.cumsum(np.concatenate([[0], np.ones_like(nodes), size]))
-        return start, np.append(nodes, self._companion[ranges(self._start[seed], size)])
+        return np.cumsum(np.append(0, size)), self._companion[ranges(self._start[seed], size)]
 
     def note_blocks(self, log_ratios: np.ndarray) -> None:
         """Record how the last `blocks` fared."""
-        worthwhile = log_ratios[len(log_ratios) - len(self._tried) :] > HOPELESS
-        self._block_promise[self._tried] += (worthwhile - self._block_promise[self._tried]) * np.where(
-            worthwhile, 0.7, 0.4
-        )
+        worthwhile = log_ratios > HOPELESS
+        promise = self._block_promise[self._tried]
+        self._block_promise[self._tried] += np.where(worthwhile, 0.7 * (1 - promise), -0.3 * promise)

@@ -13,9 +13,9 @@ from edgewise.steps.redraw import Urns, try_redraw
 from edgewise.steps.reports import Listed
 from edgewise.steps.silence import Silence, chain_members, silent_factor
 
-# The hints are rough, so their log odds are tempered: the more so for a block, whose errors add up.
-TEMPER_NODE, TEMPER_BLOCK = 0.5, 0.2
-LEAST_ALONE, LEAST_PARTNER = 0.03, 0.002  # a node's proposal weights that remain, beside 1 for its favourite
+# The hints are rough, so their log odds are tempered: the more so where they insist on a move.
+TEMPER_CASUAL, TEMPER_INSISTING = 0.5, 0.2
+LEAST_ALONE, LEAST_PARTNER = 0.03, 0.002  # the casual proposal weights that remain, beside 1 for the favourite
 
 
 class Modules(NamedTuple):
@@ -77,17 +77,18 @@ def _offer(
         appeal[module] += count * log_prior[size[module]] - log_concentration
         appeal[module] -= (count * size[module] - partners[module]) * missed * (1 + missed)
         best = max(best, appeal[module])
-    # Offering a node its present module costs nothing. A block is chosen for its promise, and always offered another.
-    single, others = count == 1, len(label) - count
-    alone = max(math.exp(-TEMPER_NODE * best), LEAST_ALONE) if single else math.exp(-min(TEMPER_BLOCK * best, 200))
-    anywhere = alone * min(1.0, others / modules.concentration) / max(others, 1) if single else 0.0
+    casual, others = not hints.insist, len(label) - count
+    alone = (
+        max(math.exp(-TEMPER_CASUAL * best), LEAST_ALONE) if casual else math.exp(-min(TEMPER_INSISTING * best, 200))
+    )
+    anywhere = alone * min(1.0, others / modules.concentration) / max(others, 1) if casual else 0.0
     for module in candidates[:offered]:
-        shortfall = (best - appeal[module]) * (TEMPER_NODE if single else TEMPER_BLOCK)
-        if single:
+        shortfall = (best - appeal[module]) * (TEMPER_CASUAL if casual else TEMPER_INSISTING)
+        if casual:
             appeal[module] = LEAST_PARTNER + (math.exp(-shortfall) if shortfall < 6 else 0.0)
         else:
             appeal[module] = math.exp(-min(shortfall, 200))
-    present = -2 if single else (old if size[old] else -1)
+    present = -2 if casual else (old if size[old] else -1)
     total = alone * (present != -1) + anywhere * others
     for module in candidates[:offered]:
         total += appeal[module] * (module != present)
@@ -101,7 +102,7 @@ def _offer(
         new = label[int(rng.random() * len(label))]
     backward = alone if size[old] == 0 else appeal[old] + anywhere * size[old]
     forward = alone if new < 0 else appeal[new] + anywhere * size[new]
-    if not single:
+    if not casual:
         total_back = alone * (new >= 0)
         for module in candidates[:offered]:
             total_back += appeal[module] * (module != new)
@@ -189,7 +190,7 @@ def move_blocks(
 ) -> np.ndarray:
     """Try to move each block: its first node, and those of the others that share that node's module.
 
-    Returns the log acceptance ratio of each, or minus infinity unless it was tried with two or more nodes.
+    Returns the log acceptance ratio of each, or minus infinity if it had nowhere to go.
     """
     label, node_count = modules.label, len(modules.label)
     first, following = chain_members(label)
@@ -255,7 +256,7 @@ def move_blocks(
                 density,
                 rng,
             )
-            log_ratios[index] = log_ratio if count > 1 else -math.inf
+            log_ratios[index] = log_ratio
             if accepted:
                 home = new
                 unused_count -= size[new] == 0

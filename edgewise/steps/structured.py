@@ -27,7 +27,7 @@ from edgewise.steps.split_merge import split_and_merge
 SWEEPS_PER_LESSON = 15
 # Stickiness is let in over this many sweeps of tuning. A module that stickiness explains better soon dissolves, whereas
 # one that starts out explained as stickiness can take very long to form.
-WARM_UP = 100
+WARM_UP = 200
 
 
 def _beta(successes: np.ndarray, failures: np.ndarray, prior: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -138,7 +138,9 @@ class StructuredChain:
             concentration=float(values["module_concentration"]),
         )
         guide, shared = self._guide, (design.coverage.by_node, given.silence, urns, rng)
-        guide.note_blocks(move_blocks(modules, *guide.blocks(rng), given.pairs, design.adjacency, guide.hints, *shared))
+        move_blocks(modules, *guide.nodes(rng), given.pairs, design.adjacency, guide.node_hints, *shared)
+        blocks = guide.blocks(rng)
+        guide.note_blocks(move_blocks(modules, *blocks, given.pairs, design.adjacency, guide.block_hints, *shared))
         split_and_merge(
             modules, guide.anchors(rng), given.pairs, design.adjacency, guide.factor, guide.promise, *shared
         )

@@ -33,7 +33,7 @@ def structured_fit():
     """Too short to converge, with modules, sticky nodes and gene symbols."""
     from dataclasses import replace
 
-    from edgewise.report.demo import simulate_screens
+    from edgewise.simulation.demo import simulate_screens
 
     evidence = simulate_screens().evidence
     symbols = {node: f"Gen{node[1:]}" for node in evidence.nodes[:150]} | dict.fromkeys(evidence.nodes[-2:], "Twin")

@@ -20,7 +20,7 @@ def command(output: Path, seed: int, model: str, cores: int | None, quiet: bool)
     """
     import edgewise
     from edgewise.output import add_to_folder, check_folder
-    from edgewise.report.demo import accuracy, simulate_screens
+    from edgewise.simulation.demo import accuracy, simulate_screens
     from edgewise.tables import write_table
 
     check_folder(output, "fit")

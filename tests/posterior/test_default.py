@@ -1,0 +1,123 @@
+"""What the parts are for."""
+
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import edgewise as ew
+from edgewise import evaluation
+from edgewise.simulation import SCREENS, simulate
+
+QUICK = {"random_seed": 1, "progressbar": False, "cores": 1, "draws": 150, "tune": 120, "chains": 2}
+
+
+def brier(simulation, *model, evidence=None, **options):
+    fit = ew.fit(evidence or simulation.evidence, *model, **QUICK, **options)
+    return evaluation.score(fit, simulation.reference).brier_score
+
+
+def test_it_halves_the_error_on_flawed_screens():
+    simulation = simulate(SCREENS, nodes=400, small_experiments=0, failed_baits=0, shared_errors=0.1, random_seed=1)
+    assert brier(simulation) < brier(simulation, "paper") / 2
+
+
+def test_it_costs_little_where_the_paper_is_right():
+    simulations = [simulate(experiments=3, random_seed=seed) for seed in range(2)]
+    assert sum(map(brier, simulations)) < 1.1 * sum(brier(simulation, "paper") for simulation in simulations)
+
+
+@pytest.mark.parametrize("extra", [0, 150])
+def test_a_copy_or_a_later_release_is_no_replication(extra):
+    simulation = simulate(nodes=300, experiments=3, false_discovery_rate=0.4, random_seed=1)
+    table = simulation.evidence.to_frame()[["a", "b", "experiment"]]
+    first = table[table["experiment"] == "screen1"]
+    new = pd.DataFrame(np.random.default_rng(1).choice(simulation.evidence.nodes, (extra, 2)), columns=["a", "b"])
+    evidence = ew.read(pd.concat([table, pd.concat([first, new]).assign(experiment="screen1 again")]))
+    alone = list(
+        first[~first.set_index(["a", "b"]).index.isin(table.drop(first.index).set_index(["a", "b"]).index)][
+            ["a", "b"]
+        ].to_numpy()
+    )
+    before, after = (ew.fit(each, **QUICK) for each in (simulation.evidence, evidence))
+    assert after.probability(alone).mean() == pytest.approx(before.probability(alone).mean(), abs=0.04)
+    assert after.experiments.set_index("experiment").loc["screen1 again", "contains"] == "screen1"
+    assert ew.fit(evidence, "paper", **QUICK).probability(alone).mean() > 0.9
+
+
+@pytest.fixture(scope="module")
+def planted():
+    """Twelve complexes of eight, in three pull-downs. One prey sticks in the first, and one true pair is never seen."""
+    rng, graphs = np.random.default_rng(1), {}
+    for name in "xyz":
+        baits = np.flatnonzero(rng.random(200) < 0.6)
+        arcs = [(u, v) for u in baits[baits < 96] for v in range(u // 8 * 8, u // 8 * 8 + 8) if rng.random() < 0.6]
+        arcs += [(u, rng.integers(200)) for u in baits] + [
+            (u, 199) for u in baits if name == "x" and rng.random() < 0.5
+        ]
+        graphs[name] = nx.DiGraph((int(u), int(v)) for u, v in arcs if {u, v} != {0, 1})
+    return ew.fit(ew.Evidence.from_graphs(graphs), **QUICK)
+
+
+def test_planted_complexes_are_found(planted):
+    found = planted.modules.query("probability > 0.5").groupby("module")["node"].agg(frozenset)
+    assert {members for members in found if len(members) > 3} == {frozenset(range(u, u + 8)) for u in range(0, 96, 8)}
+    assert planted.probability([(0, 1)])[0] > 20 * planted.probability([(0, 9)])[0]
+    assert (planted.predicted["a"] // 8 == planted.predicted["b"] // 8)[:5].all()
+
+
+def test_the_sticky_prey_is_listed(planted):
+    assert planted.sticky[["experiment", "node", "role"]].to_numpy().tolist() == [["x", 199, "prey"]]
+    assert planted.edges.query("b == 199")["probability"].mean() < 0.05
+    assert set(planted.experiments["coverage"]) == {"baits"}
+
+
+def test_untested_is_not_negative_and_a_reciprocal_hit_counts_for_more():
+    rng, truth = np.random.default_rng(1), nx.gnm_random_graph(80, 200, seed=1).to_directed()
+    arcs = {
+        name: [arc for arc in truth.edges if rng.random() < 0.6] + rng.integers(80, size=(60, 2)).tolist()
+        for name in "xyz"
+    }
+    arcs["x"] += [(80, 81), (81, 80), (82, 83), (84, 85)]
+    baits = {"x": range(86), "y": range(84), "z": range(84)}
+    evidence = ew.Evidence.from_graphs(
+        {name: nx.DiGraph(own) for name, own in arcs.items()},
+        tested={name: ew.Tested(list(own)) for name, own in baits.items()},
+    )
+    fit = ew.fit(evidence, "paper", coverage="auto", **QUICK)
+    reciprocal, missed_by_others, untested_by_others = fit.probability([(80, 81), (82, 83), (84, 85)])
+    assert min(reciprocal, untested_by_others) > 5 * missed_by_others
+    assert fit.contributions(84, 85)["outcome"].tolist() == ["prior", "reported", "untested", "untested"]
+
+
+def test_scores_help_whatever_their_scale_and_direction():
+    simulation = simulate(
+        nodes=400, experiments=3, false_negative_rate=0.5, false_discovery_rate=0.5, scores=2, random_seed=1
+    )
+    reports = simulation.evidence.reports
+    rescaled = replace(
+        simulation.evidence, reports=reports.assign(score=reports["score"] ** -(1.0 + reports["experiment"]))
+    )
+    scored = brier(simulation, "paper", scores=True)
+    assert scored < 0.7 * brier(simulation, "paper")
+    assert brier(simulation, "paper", evidence=rescaled, scores=True) == pytest.approx(scored, rel=0.1)
+
+
+def test_small_experiments_borrow_strength():
+    simulation = simulate(nodes=300, experiments=3, small_experiments=80, small_baits=2, random_seed=1)
+    errors = []
+    for hierarchy in (False, True):
+        rates = ew.fit(simulation.evidence, "paper", coverage="auto", hierarchy=hierarchy, **QUICK).experiments
+        rates = rates.query("nodes < 20")["false_negative_rate"]
+        errors.append(rates.std())
+    assert errors[1] < errors[0] / 1.5
+
+
+def test_yeast(shared):
+    evidence = ew.read(shared / "data/yeast/physical.tsv.gz")
+    fit = ew.fit(evidence, **QUICK | {"draws": 30, "tune": 60})
+    scores = evaluation.score(fit, evaluation.read_complexes(shared / "data/yeast/complexes.tsv.gz"))
+    assert scores.average_precision >= 0.88
+    assert scores.brier_score <= 0.064
