@@ -77,20 +77,26 @@ def ours(evidence, draws):
 
 
 def speed(arguments):
+    """Through `pm.sample`, nutpie compiles the model on each call, from warm caches. Called directly it need not."""
     import nutpie
 
     for name, evidence in [("The paper's simulation", simulate(random_seed=1).evidence), ("Yeast", ew.read(YEAST))]:
-        print(f"{name}, 4 chains of {arguments.draws or 10_000:,} draws")
         model, start = summed_out(evidence)
         compiled = nutpie.compile_pymc_model(model, initial_points=start)
+        for draws in [arguments.draws] if arguments.draws else [1000, 10_000]:
+            print(f"{name}, 4 chains of {draws:,} draws")
+            settings = {"tune": 400, "chains": 4}
 
-        def sample(warm, compiled=compiled):
-            draws = 10 if warm else arguments.draws or 10_000
-            return nutpie.sample(
-                compiled, draws=draws, tune=400, chains=4, cores=1, seed=1, progress_bar=False, save_warmup=False
-            )
+            def through_pymc(warm, draws=draws, model=model, start=start, settings=settings):
+                own = {"nuts_sampler": "nutpie", "model": model, "initvals": start, "random_seed": 1}
+                return pm.sample(10 if warm else draws, **settings, **own, **QUIET)
 
-        print(f"  ratio {ours(evidence, arguments.draws or 10_000) / rate('nutpie', sample):.1f}")
+            def directly(warm, draws=draws, compiled=compiled, settings=settings):
+                own = {"cores": 1, "seed": 1, "progress_bar": False, "save_warmup": False}
+                return nutpie.sample(compiled, draws=10 if warm else draws, **settings, **own)
+
+            own, peers = ours(evidence, draws), [rate("nutpie", through_pymc), rate("nutpie, precompiled", directly)]
+            print(f"  ratios {own / peers[0]:.1f} and {own / peers[1]:.1f}")
 
 
 def stock(_):

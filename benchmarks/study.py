@@ -17,7 +17,7 @@ from edgewise.model.design import lay_out
 from edgewise.model.parts import Parts
 from edgewise.simulation import Design, simulate, study
 from edgewise.steps.chain import starting_edges
-from edgewise.steps.kernels import compute_posterior, sample_graph, sample_theta
+from edgewise.steps.kernels import compute_posterior, count_errors, sample_graph, sample_theta
 
 EXPERIMENTS = [3, 5, 7, 9, 11]
 # Mean root losses from the authors' draft, in their repository jweile/harness.
@@ -51,7 +51,7 @@ def authors_chain(simulation, rng, draws=500, tune=100):
     edges, prior = starting_edges(groups, rng), np.ones((2 * count + 1, 2))
     probability, rates = np.zeros(len(edges)), np.zeros(2 * count)
     for draw in range(-tune, draws):
-        theta = sample_theta(groups, edges, prior, rng)
+        theta = sample_theta(count_errors(groups, edges, prior), rng)
         log_odds = compute_posterior(groups, simulation.density, theta[:count], theta[count:-1])
         sample_graph(groups.size, log_odds, edges, rng)
         edges[-1] = 0

@@ -189,12 +189,14 @@ def lay_out(
 
 
 def _merge_alike(pairs: Groups, experiment_count: int, unlisted: int) -> tuple[Groups, np.ndarray]:
-    """Merge the pairs that have the same reports and prior, and add a group for the unlisted ones."""
+    """Merge the pairs that have the same reports and prior, smallest group first, and add a group for the unlisted ones."""
     # A pattern is known by the sum of its experiments' 64-bit tokens. Of a million patterns, two collide once in 10^7.
     token = np.random.default_rng(0).integers(2**64, size=experiment_count, dtype=np.uint64)
     total = np.concatenate([np.zeros(1, np.uint64), np.cumsum(token[pairs.report_experiment])])
     pattern = np.diff(total[pairs.report_start]) + pairs.prior.view(np.uint64)
     _, first, group, size = np.unique(pattern, return_index=True, return_inverse=True, return_counts=True)
+    order = np.argsort(size, kind="stable")
+    first, group, size = first[order], np.argsort(order)[group], size[order]
     length = np.diff(pairs.report_start)[first]
     return Groups(
         size=np.append(size, unlisted),

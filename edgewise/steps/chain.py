@@ -9,36 +9,48 @@ from scipy.special import expit, logit
 from edgewise.evidence import Evidence
 from edgewise.model.design import Design, Groups, lay_out
 from edgewise.model.parts import Parts
-from edgewise.steps.kernels import compute_posterior, kernel, sample_graph, sample_theta
-from edgewise.steps.ridge import Ridge, jump_along_ridge, learn_ridge
+from edgewise.steps.kernels import compute_posterior, count_errors, kernel, sample_graph, sample_theta
+from edgewise.steps.shortcuts import REFLECTED_SHARE, Shortcuts, jump_along_ridge, learn_shortcuts, reflect
 
 type Values = dict[str, np.ndarray]
 RATES = ("false_positive_rate", "false_negative_rate", "density")
-RIDGE_WORTH_IT = 0.4  # the autocorrelation of the density from which the jump repays its cost
+LARGE_GROUP = 10  # pairs, from which the jump along the ridge sums a group out
 
 
 @kernel
 def _cycle(
     groups: Groups,
+    large: Groups,
     theta: np.ndarray,
+    graph: np.ndarray,
     prior: np.ndarray,
     free: np.ndarray,
-    reported: np.ndarray,
-    ridge: Ridge,
+    shortcuts: Shortcuts,
     thetas: np.ndarray,
     edges: np.ndarray,
     log_odds: np.ndarray,
     rng: np.random.Generator,
 ) -> None:
-    """Lines 5 to 8: fill a row of `thetas`, `edges` and `log_odds` for each cycle. Only `free` rates change."""
-    count = len(reported)
+    """Lines 5 to 8: fill a row of `thetas`, `edges` and `log_odds` for each cycle. Only `free` rates change.
+
+    `large` holds the last of the `groups`.
+    """
+    count, no_edges, no_prior = len(theta) // 2, np.zeros(len(large.size), np.int64), np.zeros(prior.shape)
+    parameters, emptied = count_errors(groups, graph, prior), count_errors(large, no_edges, no_prior)
     for draw in range(len(thetas)):
-        current = compute_posterior(groups, theta[-1], theta[:count], theta[count:-1])
-        if ridge.spread > 0:
-            theta, current = jump_along_ridge(groups, theta, current, prior, reported, ridge, rng)
-        sample_graph(groups.size, current, edges[draw], rng)
-        drawn = sample_theta(groups, edges[draw], prior, rng)
+        if shortcuts.spread > 0:
+            own = count_errors(large, graph[len(graph) - len(no_edges) :], no_prior)
+            for i in range(len(theta)):
+                for side in range(2):
+                    parameters[i, side] += emptied[i, side] - own[i, side]
+            theta = jump_along_ridge(large, theta, parameters, shortcuts, rng)
+        current, graph = compute_posterior(groups, theta[-1], theta[:count], theta[count:-1]), edges[draw]
+        sample_graph(groups.size, current, graph, rng)
+        parameters = count_errors(groups, graph, prior)
+        drawn = sample_theta(parameters, rng)
         for i in range(len(theta)):
+            if shortcuts.slow[i] and rng.random() < REFLECTED_SHARE:
+                drawn[i] = reflect(theta[i], parameters[i, 0], parameters[i, 1], rng)
             thetas[draw, i] = drawn[i] if free[i] else theta[i]
         for group in range(len(current)):
             log_odds[draw, group] = current[group]
@@ -66,7 +78,8 @@ class PaperChain:
         count = design.experiment_count
         self._places = dict(zip(RATES, (slice(count), slice(count, -1), -1), strict=True))
         self._free = np.repeat([name in free for name in RATES], [count, count, 1])
-        self._ridge = Ridge(np.zeros(2 * count + 1), 0.0, 0.0)
+        self.shortcuts = Shortcuts(np.zeros(2 * count + 1, bool), np.zeros(2 * count + 1), 0.0, 0.0)
+        self._small_groups = int(np.searchsorted(design.groups.size[:-1], LARGE_GROUP))
         self._history: list[np.ndarray] = []
         self._next_lesson = 64
 
@@ -74,7 +87,7 @@ class PaperChain:
         """Draw the rates given a graph made of reports: the one that is there, with `hold`."""
         if not hold:
             self.values["edges"] = starting_edges(self.design.groups, rng)
-        self._keep(sample_theta(self.design.groups, self.values["edges"], self._prior(), rng))
+        self._keep(sample_theta(count_errors(self.design.groups, self.values["edges"], self._prior()), rng))
 
     def advance(self, count: int, rng: np.random.Generator, tuning: bool) -> Values:
         """Take `count` draws, and return them with draws along the first axis."""
@@ -86,9 +99,9 @@ class PaperChain:
             groups = groups._replace(prior=self.values["pair_density"])
         thetas, log_odds = np.empty((count, len(theta))), np.empty((count, len(groups.size)))
         edges = np.empty(log_odds.shape, np.int64)
-        _cycle(
-            groups, theta, self._prior(), self._free, self.design.hit_count, self._ridge, thetas, edges, log_odds, rng
-        )
+        large = Groups(*(column[self._small_groups :] for column in groups[:3]), groups.report_experiment)
+        graph, prior = self.values["edges"], self._prior()
+        _cycle(groups, large, theta, graph, prior, self._free, self.shortcuts, thetas, edges, log_odds, rng)
         self.values["edges"] = edges[-1]
         self._keep(thetas[-1])
         if tuning and self._free.all():
@@ -105,12 +118,11 @@ class PaperChain:
         self.values.update({name: np.array(theta[self._places[name]]) for name in RATES if name in self.free})
 
     def _learn(self, thetas: np.ndarray) -> None:
-        """Fit the ridge to each window of tuning draws, the windows doubling in length."""
+        """Fit the shortcuts to each window of tuning draws, the windows doubling in length."""
         self._history.extend(thetas)
         if len(self._history) >= self._next_lesson:
             window = logit(np.array(self._history[len(self._history) // 4 :]))
-            if self._ridge.spread > 0 or np.corrcoef(window[1:, -1], window[:-1, -1])[0, 1] > RIDGE_WORTH_IT:
-                self._ridge = learn_ridge(window)
+            self.shortcuts = learn_shortcuts(window, self.shortcuts)
             self._history, self._next_lesson = [], 2 * self._next_lesson
 
 

@@ -37,7 +37,7 @@ def softplus(value: float) -> float:
 
 @kernel
 def sample_rate(successes: float, failures: float, rng: np.random.Generator) -> float:
-    """A Beta draw. Equations 12 and 13, once the prior's parameters are added to the counts."""
+    """A Beta draw."""
     return min(max(rng.beta(successes, failures), TINY), ALMOST_ONE)
 
 
@@ -71,16 +71,26 @@ def compute_posterior(
 def sample_graph(size: np.ndarray, log_odds: np.ndarray, edges: np.ndarray, rng: np.random.Generator) -> None:
     """`sampleG`, lines 14 to 20: draw into `edges` how many pairs of each group are edges."""
     for group in range(len(size)):
-        rarer = expit(-abs(log_odds[group]))
-        count = int(rng.random() < rarer) if size[group] == 1 else rng.binomial(size[group], rarer)
-        edges[group] = count if log_odds[group] < 0 else size[group] - count
+        pairs, distance, uniform, rare = size[group], abs(log_odds[group]), rng.random(), 0
+        # Most groups are nearly certain, and a polynomial below e^distance shows that all their pairs go the likely way.
+        if uniform * (2 + distance * (1 + distance / 2 * (1 + distance / 3 * (1 + distance / 4)))) < pairs:
+            odds = math.exp(-distance)
+            if pairs * odds > 20:
+                rare = rng.binomial(pairs, odds / (1 + odds))
+            else:  # invert the binomial distribution
+                mass = (1 + odds) ** -pairs if pairs < 100 else math.exp(-pairs * math.log1p(odds))
+                while 1 - uniform > mass and rare < pairs and mass > 0:
+                    uniform += mass
+                    mass *= odds * (pairs - rare) / (rare + 1)
+                    rare += 1
+        edges[group] = rare if log_odds[group] < 0 else pairs - rare
 
 
 @kernel
-def sample_theta(groups: Groups, edges: np.ndarray, prior: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """`sampleTheta`, lines 23 to 33: every alpha_i, then every beta_i, and last the density, given the graph.
+def count_errors(groups: Groups, edges: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """`sampleTheta`, lines 25 to 28: the Beta parameters of theta given the graph, as in equations 12 and 13.
 
-    `prior` has the two Beta parameters of each, in that order.
+    Theta is every alpha_i, then every beta_i, and last the density. `prior` has the two Beta parameters of each.
     """
     count = len(prior) // 2
     true_positives, false_positives = np.zeros(count), np.zeros(count)
@@ -95,11 +105,21 @@ def sample_theta(groups: Groups, edges: np.ndarray, prior: np.ndarray, rng: np.r
         for entry in range(groups.report_start[group], groups.report_start[group + 1]):
             true_positives[groups.report_experiment[entry]] += present
             false_positives[groups.report_experiment[entry]] += absent
-    theta = np.empty(len(prior))
+    parameters = prior.copy()
     for i in range(count):
-        true_negatives, false_negatives = all_non_edges - false_positives[i], all_edges - true_positives[i]
-        theta[i] = sample_rate(false_positives[i] + prior[i, 0], true_negatives + prior[i, 1], rng)
-        j = count + i
-        theta[j] = sample_rate(false_negatives + prior[j, 0], true_positives[i] + prior[j, 1], rng)
-    theta[-1] = sample_rate(density_edges + prior[-1, 0], density_non_edges + prior[-1, 1], rng)
+        parameters[i, 0] += false_positives[i]
+        parameters[i, 1] += all_non_edges - false_positives[i]  # the true negatives
+        parameters[count + i, 0] += all_edges - true_positives[i]  # the false negatives
+        parameters[count + i, 1] += true_positives[i]
+    parameters[-1, 0] += density_edges
+    parameters[-1, 1] += density_non_edges
+    return parameters
+
+
+@kernel
+def sample_theta(parameters: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """`sampleTheta`, lines 29 to 32: draw theta from what `count_errors` gives."""
+    theta = np.empty(len(parameters))
+    for i in range(len(theta)):
+        theta[i] = sample_rate(parameters[i, 0], parameters[i, 1], rng)
     return theta

@@ -17,8 +17,8 @@ from edgewise.model.parts import Parts
 from edgewise.simulation import simulate
 from edgewise.steps import chain as chain_module
 from edgewise.steps.chain import RATES, PaperChain, run_paper_chain
-from edgewise.steps.kernels import compute_posterior, sample_theta
-from edgewise.steps.ridge import Ridge
+from edgewise.steps.kernels import compute_posterior, count_errors, sample_graph, sample_theta
+from edgewise.steps.shortcuts import Shortcuts
 
 LIMIT = 4.5  # standard errors
 CASE_14 = {"density": 0.3, "false_positive_prior": (1, 9), "false_negative_prior": (2, 4)}
@@ -75,13 +75,14 @@ def test_a_fit_finds_the_exact_posterior(tiny):
     assert fit.unreported_edges == pytest.approx(0.038, abs=0.004)
 
 
-def test_the_jump_along_any_ridge_keeps_the_exact_posterior(tiny):
+def test_any_shortcuts_keep_the_exact_posterior(tiny):
     own = pd.DataFrame({"a": ["A"], "b": ["D"], "probability": [0.8]})
     design, rng = lay_out(tiny, Parts(), own), np.random.default_rng(1)
     priors = dict(zip(RATES, (np.array([1, 9]), np.array([2, 4]), np.array([2, 3])), strict=True))
     chain = PaperChain(design, RATES, {}, priors)
     chain.start(rng)
-    chain._ridge = Ridge(np.array([-0.5, -0.2, -0.4, 0.3, 0.5, 0.1, 1]), -1.0, 1.0)
+    chain.shortcuts = Shortcuts(np.ones(7, bool), np.array([-0.5, -0.2, -0.4, 0.3, 0.5, 0, 1]), -1.0, 1.0)
+    chain._small_groups = 2
     drawn = chain.advance(40_000, rng, tuning=False)
 
     def log_prior(graphs):
@@ -112,12 +113,23 @@ def test_the_conditionals_follow_the_models_log_probability():
         assert at(theta, edges + more) - at(theta, edges) == pytest.approx(log_odds[group] + ways, abs=1e-6)
 
     prior = np.array([(1, 1)] * count + [(2, 5)] * count + [(1, 7)], float)
-    draws = np.array([sample_theta(groups, edges, prior, rng) for _ in range(2000)])
+    draws = np.array([sample_theta(count_errors(groups, edges, prior), rng) for _ in range(2000)])
     for index in range(len(theta)):  # three points of the log-probability fix the two parameters of a Beta
         values = np.array([0.1, 0.3, 0.6])
         heights = [at(np.where(np.arange(len(theta)) == index, value, theta), edges) for value in values]
         a, b, _ = np.linalg.solve(np.column_stack([np.log(values), np.log1p(-values), np.ones(3)]), heights)
         assert stats.kstest(draws[:, index], stats.beta(a + 1, b + 1).cdf).pvalue > 1e-5
+
+
+@pytest.mark.parametrize("size", [1, 3, 40, 5000, 10**8])
+@pytest.mark.parametrize("log_odds", [-17.0, -6.0, -0.3, 2.5])
+def test_a_groups_edges_are_binomial(size, log_odds):
+    rng, edges = np.random.default_rng(1), np.empty(100_000, np.int64)
+    sample_graph(np.full(len(edges), size), np.full(len(edges), log_odds), edges, rng)
+    binomial = stats.binom(size, expit(log_odds))
+    values, position = np.unique(edges, return_inverse=True)
+    uniform = binomial.cdf(values)[position] - rng.random(len(edges)) * binomial.pmf(values)[position]
+    assert stats.kstest(uniform, "uniform").pvalue > 1e-5
 
 
 def calibration_p_value(replicates=300):
@@ -146,12 +158,11 @@ def test_the_posterior_is_calibrated():
 
 
 def test_these_checks_reject_a_sampler_that_counts_only_replicated_edges(tiny, monkeypatch):
-    def forgetful(groups, edges, prior, rng):
-        return sample_theta(groups, edges * (np.diff(groups.report_start) > 1), prior, rng)
+    def forgetful(groups, edges, prior):
+        return count_errors(groups, edges * (np.diff(groups.report_start) > 1), prior)
 
     monkeypatch.setattr(chain_module, "_cycle", chain_module._cycle.py_func)
-    monkeypatch.setattr(chain_module, "sample_theta", forgetful)
-    monkeypatch.setattr(chain_module, "RIDGE_WORTH_IT", 1)
+    monkeypatch.setattr(chain_module, "count_errors", forgetful)
     assert distance_from_case_14(tiny) > LIMIT
     assert calibration_p_value(60) < 1e-4
 
