@@ -15,7 +15,7 @@ from edgewise.model.dependence import CONTEXTS
 from edgewise.model.design import Design, lay_out
 from edgewise.model.distributions import partition_logp, partition_random, partition_start
 from edgewise.model.hierarchy import beta_parameters
-from edgewise.model.likelihood import declare_paper_reports, declare_structured_reports, listed_density
+from edgewise.model.likelihood import declare_paper_reports, declare_structured_reports, listed_density, take
 from edgewise.model.parts import choose_parts
 from edgewise.model.sticky import ROLES
 
@@ -205,7 +205,9 @@ def _declare_report_parts(model: pm.Model, design: Design) -> None:
         model.add_coord("side", [f"{name}: {ROLES[role]}s" for name, role in sides])
         model.add_coord("weight", length=len(weights.side))
         variance = pm.Uniform("sticky_variance", 0, MOST_STICKY_VARIANCE, dims="side", default_transform=None)
-        pm.Gamma("stickiness", weights.multiplicity / variance[weights.side], 1, dims="weight", default_transform=None)
+        pm.Gamma(
+            "stickiness", weights.multiplicity / take(variance, weights.side), 1, dims="weight", default_transform=None
+        )
     if len(echoes.context):
         links = zip(names[echoes.experiment], echoes.context, strict=True)
         model.add_coord("echo", [f"{name}: {CONTEXTS[context]}" for name, context in links])

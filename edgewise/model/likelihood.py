@@ -11,8 +11,13 @@ from edgewise.model.distributions import reports_logp, reports_random
 from edgewise.model.pairs import module_pairs
 
 
+def take(tensor: Any, index: Any) -> Any:
+    """`tensor[index]`. Given a bare array as an index, PyTensor would inspect its items one by one."""
+    return pt.as_tensor(tensor)[pt.as_tensor(index)]
+
+
 def _sum_by(index: np.ndarray, values: Any, count: int) -> Any:
-    return pt.zeros(count, dtype=values.dtype)[index].inc(values)
+    return pt.zeros(count, dtype=values.dtype)[pt.as_tensor(index)].inc(values)
 
 
 def declare_paper_reports(design: Design, edges: Any, false_positive_rate: Any, false_negative_rate: Any) -> None:
@@ -24,15 +29,15 @@ def declare_paper_reports(design: Design, edges: Any, false_positive_rate: Any, 
     groups, count = design.groups, design.experiment_count
     group, experiment = np.repeat(np.arange(len(groups.size)), np.diff(groups.report_start)), groups.report_experiment
     sensitivity = 1 - false_negative_rate
-    missed = edges.sum() - _sum_by(experiment, edges[group], count)
+    missed = edges.sum() - _sum_by(experiment, take(edges, group), count)
     unreported = design.pair_count - design.hit_count
     counts = {"dist": reports_random, "logp": reports_logp, "dtype": "int64"}
     pm.CustomDist(
         "reports",
-        edges[group],
-        sensitivity[experiment],
-        groups.size[group] - edges[group],
-        false_positive_rate[experiment],
+        take(edges, group),
+        take(sensitivity, experiment),
+        groups.size[group] - take(edges, group),
+        take(false_positive_rate, experiment),
         observed=groups.size[group],
         dims="report",
         **counts,
@@ -54,7 +59,7 @@ def declare_structured_reports(design: Design, model: pm.Model, edges: Any) -> N
 
     A trial is silent only if the experiment's own channel, the echo and the background all are.
     """
-    hits, on_edge = design.hits, edges[design.hit_pair]
+    hits, on_edge = design.hits, take(edges, design.hit_pair)
     log_miss = pt.log(model["false_negative_rate"])
     log_clean = pt.log1p(-model["false_positive_rate"])
     if design.parts.sticky:
@@ -62,13 +67,13 @@ def declare_structured_reports(design: Design, model: pm.Model, edges: Any) -> N
         weight = pt.ones(1)  # of the hits outside a space, which index it as -1
         if "stickiness" in model:
             total = _sum_by(weights.side, model["stickiness"], len(weights.side_size))
-            weight = pt.concatenate([model["stickiness"] * (weights.side_size / total)[weights.side], weight])
+            weight = pt.concatenate([model["stickiness"] * take((weights.side_size / total), weights.side), weight])
         log_negative_factor = log_miss
-        log_quiet = log_clean[hits.experiment] * weight[weights.bait] * weight[weights.prey]
+        log_quiet = take(log_clean, hits.experiment) * take(weight, weights.bait) * take(weight, weights.prey)
     else:
         log_negative_factor = log_miss - log_clean
-        log_quiet = log_clean[hits.experiment]
-    log_quiet += on_edge * log_negative_factor[hits.experiment]
+        log_quiet = take(log_clean, hits.experiment)
+    log_quiet += on_edge * take(log_negative_factor, hits.experiment)
 
     # Every trial as if silent, less those that hit.
     silence = (design.exposure * log_clean).sum() + _silent_edges(design, model, edges, log_negative_factor)
@@ -76,7 +81,7 @@ def declare_structured_reports(design: Design, model: pm.Model, edges: Any) -> N
     if "echo_rate" in model:
         log_no_echo = pt.log1p(-model["echo_rate"])
         silence += (design.echoes.silent * log_no_echo).sum()
-        log_quiet += pt.concatenate([log_no_echo, [0.0]])[design.echoes.of_hit]
+        log_quiet += take(pt.concatenate([log_no_echo, [0.0]]), design.echoes.of_hit)
     pm.Bernoulli("reports", -pt.expm1(log_quiet), observed=np.ones(len(hits.row), np.int64), dims="report")
     pm.Potential("silence", silence)
 
@@ -89,7 +94,7 @@ def declare_structured_reports(design: Design, model: pm.Model, edges: Any) -> N
             ]
         )
         scored = np.flatnonzero(bands.of_hit >= 0)
-        pm.Potential("scores", pt.log(share[on_edge[scored], bands.of_hit[scored]]).sum())
+        pm.Potential("scores", pt.log(share[take(on_edge, scored), pt.as_tensor(bands.of_hit[scored])]).sum())
 
 
 def _silent_edges(design: Design, model: pm.Model, edges: Any, log_negative_factor: Any) -> Any:
@@ -101,7 +106,7 @@ def _silent_edges(design: Design, model: pm.Model, edges: Any, log_negative_fact
     coverage = design.coverage.by_node
     node_class, first = design.coverage.classes()
     as_bait = np.repeat(np.arange(design.node_count), np.diff(coverage.bait_start))
-    by_node = _sum_by(as_bait, log_negative_factor[coverage.bait_experiment], design.node_count)[first]
+    by_node = _sum_by(as_bait, take(log_negative_factor, coverage.bait_experiment), design.node_count)[first]
     table = (log_negative_factor * coverage.everywhere).sum() + by_node[:, None] + by_node
     if len(coverage.restricted):
         bait, prey = (
@@ -111,8 +116,10 @@ def _silent_edges(design: Design, model: pm.Model, edges: Any, log_negative_fact
         factor, both = log_negative_factor[coverage.restricted], bait & prey
         forward = pt.dot(bait * factor, prey.T)
         table += forward + forward.T - pt.dot(both * (factor * ~coverage.directed[coverage.restricted]), both.T)
-    listed = table[node_class[design.a], node_class[design.b]]
-    total = (edges * listed).sum() + (edges[design.extra_pair] * log_negative_factor[design.extra_experiment]).sum()
+    listed = table[pt.as_tensor(node_class[design.a]), pt.as_tensor(node_class[design.b])]
+    total = (edges * listed).sum() + (
+        take(edges, design.extra_pair) * take(log_negative_factor, design.extra_experiment)
+    ).sum()
     if len(design.a) == design.pair_count:
         return total
 
@@ -123,7 +130,7 @@ def _silent_edges(design: Design, model: pm.Model, edges: Any, log_negative_fact
     total += (pt.dot(size, pt.dot(between, size)) - pt.dot(size, pt.diagonal(between))) / 2
     if "module" in model:
         a, b = module_pairs(model["module"], pt)
-        within = table[pt.as_tensor(node_class)[a], pt.as_tensor(node_class)[b]]
+        within = table[take(node_class, a), take(node_class, b)]
         density = model["module_density"][model["module"][a]]
         total += (summed_out(density, within) - summed_out(model["density"], within)).sum()
     return total - summed_out(listed_density(design, model), listed).sum()
@@ -133,5 +140,5 @@ def listed_density(design: Design, model: pm.Model) -> Any:
     """The prior probability of an edge in each group, unless it has a prior of its own."""
     if "module" not in model:
         return model["density"]
-    left, right = model["module"][design.a], model["module"][design.b]
+    left, right = take(model["module"], design.a), take(model["module"], design.b)
     return pt.where(pt.eq(left, right), model["module_density"][left], model["density"])
