@@ -3,17 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from edgewise.model.design import Design
-from edgewise.model.pairs import ranges, starts
+from edgewise.steps.blocks import Blocks
 from edgewise.steps.conditional import Conditional
 
 STRONG = 300  # the Bayes factor from which a pair holds its proteins together
 MEMORY = 0.8
 LEAST_GAIN, OPTIMISM = 1.0, 1.5
-HOPELESS = -15.0  # log acceptance ratio
-NODES_PER_BLOCK, NODES_PER_SPLIT, LARGEST_BLOCK = 15, 300, 12
+NODES_PER_SPLIT = 300
 
 
 class Hints(NamedTuple):
@@ -33,13 +31,13 @@ class Hints(NamedTuple):
 class Guide:
     """A running average of each listed pair's Bayes `factor`, and what follows from it.
 
-    `promise` records, for each pair, whether splits and merges across it have had any chance.
+    `promise` records, for each pair, what splits and merges across it have been worth.
     """
 
     def __init__(self, design: Design) -> None:
         self.design = design
         self.promise = np.full(len(design.a), 0.3)
-        self._block_promise = np.full(design.node_count * (LARGEST_BLOCK + 1), 0.3)
+        self.blocks = Blocks(np.diff(design.adjacency.start))
         self._log_factor: np.ndarray | None = None
 
     def learn(self, given: Conditional, module: np.ndarray, between: float) -> None:
@@ -62,25 +60,8 @@ class Guide:
         company = np.minimum(np.minimum(size[design.a], size[design.b]), 5) / 5
         bond = company * factor / (factor + STRONG)
         self._anchors = np.cumsum(1e-6 + bond**2 * (self.promise + 0.01))
-        self._rank_companions(np.flatnonzero(bond > 0.15), bond)
-        sizes = np.arange(LARGEST_BLOCK + 1)
-        possible = (sizes > 1) & (sizes <= np.diff(self._start)[:, None])
-        possible[:, 1] = degree >= LARGEST_BLOCK
-        self._blocks = np.cumsum(possible.ravel() * (self._block_promise**2 + 0.003))
-
-    def _rank_companions(self, pairs: np.ndarray, bond: np.ndarray) -> None:
-        """List each node, and after it its partners in `pairs` by how alike their bonds are."""
-        count, nodes = self.design.node_count, np.arange(self.design.node_count)
-        a, b = self.design.a[pairs], self.design.b[pairs]
-        weight = np.concatenate([bond[pairs], bond[pairs], np.ones(count)])
-        bonds = sparse.csr_array((weight, (np.concatenate([a, b, nodes]), np.concatenate([b, a, nodes]))))
-        unit = sparse.diags_array((bonds * bonds).sum(axis=1) ** -0.5) @ bonds
-        likeness = ((unit @ unit.T) * (bonds > 0) + sparse.eye_array(count)).tocoo()
-        node, companion = likeness.coords
-        self._start, self._companion = (
-            starts(node, count),
-            companion[np.lexsort((-likeness.data, node))].astype(np.int64),
-        )
+        strong = bond > 0.15
+        self.blocks.learn(design.a[strong], design.b[strong], bond[strong])
 
     def anchors(self, rng: np.random.Generator) -> np.ndarray:
         """The listed pairs across which to try a split or a merge."""
@@ -91,16 +72,3 @@ class Guide:
         """A random half of the nodes, as blocks of one."""
         nodes = np.flatnonzero(rng.random(self.design.node_count) < 0.5)
         return np.arange(len(nodes) + 1), nodes
-
-    def blocks(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The start and the nodes of some promising blocks, each a node with its closest companions."""
-        count, total = self.design.node_count, self._blocks[-1]
-        self._tried = np.searchsorted(self._blocks, total * rng.random(1 + count // NODES_PER_BLOCK if total else 0))
-        seed, size = np.divmod(self._tried, LARGEST_BLOCK + 1)
-        return np.cumsum(np.append(0, size)), self._companion[ranges(self._start[seed], size)]
-
-    def note_blocks(self, log_ratios: np.ndarray) -> None:
-        """Record how the last `blocks` fared."""
-        worthwhile = log_ratios > HOPELESS
-        promise = self._block_promise[self._tried]
-        self._block_promise[self._tried] += np.where(worthwhile, 0.7 * (1 - promise), -0.3 * promise)

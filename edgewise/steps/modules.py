@@ -190,7 +190,7 @@ def move_blocks(
 ) -> np.ndarray:
     """Try to move each block: its first node, and those of the others that share that node's module.
 
-    Returns the log acceptance ratio of each, or minus infinity if it had nowhere to go.
+    Returns the worth of each move, as `try_redraw` gives it.
     """
     label, node_count = modules.label, len(modules.label)
     first, following = chain_members(label)
@@ -207,9 +207,8 @@ def move_blocks(
         offers.log_prior[u + 1] = math.log(u + 1)
     affected, density = np.empty(len(pairs.a), np.int64), np.empty((2, len(pairs.a)))
 
-    log_ratios = np.zeros(len(block_start) - 1)
-    for index in range(len(log_ratios)):
-        log_ratios[index] = -math.inf
+    worth = np.zeros(len(block_start) - 1)
+    for index in range(len(worth)):
         old, count = label[block_node[block_start[index]]], 0
         for entry in range(block_start[index], block_start[index + 1]):
             if label[block_node[entry]] == old:
@@ -238,7 +237,7 @@ def move_blocks(
             for sign, rest in ((-1, size[old]), (1, size[new])):
                 log_ratio += sign * math.lgamma(rest + count)
                 log_ratio += sign * (-math.lgamma(rest) if rest else math.log(modules.concentration))
-            accepted, log_ratio = _try_move(
+            accepted, worth[index] = _try_move(
                 members[:count],
                 old,
                 new,
@@ -256,7 +255,6 @@ def move_blocks(
                 density,
                 rng,
             )
-            log_ratios[index] = log_ratio
             if accepted:
                 home = new
                 unused_count -= size[new] == 0
@@ -267,4 +265,4 @@ def move_blocks(
         size[home] += count
         for place in range(count):
             label[members[place]] = home
-    return log_ratios
+    return worth

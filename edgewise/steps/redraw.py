@@ -14,6 +14,9 @@ import numpy as np
 from edgewise.steps.kernels import expit, inlined, inner, logit, softplus
 from edgewise.steps.reports import BACKGROUND, OFF_EDGE, ON_EDGE, SCALE, Listed
 
+HOPELESS = -22.0  # log acceptance ratio
+MANY_EDGES = 20
+
 
 class Urns(NamedTuple):
     """The state with the weights summed out, which `try_redraw` changes in place.
@@ -114,7 +117,8 @@ def try_redraw(
     """Finish a Metropolis-Hastings move that changes the prior of the `affected` pairs.
 
     `log_ratio` holds the rest of the ratio: the prior of the modules, the proposal, and the unlisted pairs.
-    Returns whether the move was accepted, and its whole log ratio.
+    Returns whether the move was accepted, and its worth from 0 to 1: nothing if it had no chance, and otherwise
+    the more, the more edges it would change. Moves that change few are made often enough anyway.
     """
     count = len(affected)
     for place in range(2 * count):
@@ -125,7 +129,9 @@ def try_redraw(
         )
         log_ratio += weight if forward else -weight
     accepted = math.log1p(-rng.random()) < log_ratio
+    changed = 0
     for pair in affected:
+        changed += urns.edges[pair] != urns.spare_edges[pair]
         if accepted:
             urns.edges[pair] = urns.spare_edges[pair]
         for hit in range(pairs.hit_start[pair], pairs.hit_start[pair + 1]):
@@ -133,4 +139,4 @@ def try_redraw(
                 urns.events[hit] = urns.spare_events[hit]
             else:
                 _add_events(pairs, urns, hit, urns.events[hit] - urns.spare_events[hit])
-    return accepted, log_ratio
+    return accepted, min(1.0, changed / MANY_EDGES) * (log_ratio > HOPELESS)

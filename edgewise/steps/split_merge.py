@@ -10,7 +10,6 @@ import numpy as np
 
 from edgewise.model.coverage import NodeCoverage
 from edgewise.model.pairs import Adjacency
-from edgewise.steps.guide import HOPELESS
 from edgewise.steps.kernels import expit, inner, kernel, sample_rate, softplus
 from edgewise.steps.modules import Modules, unused_labels
 from edgewise.steps.redraw import Urns, try_redraw
@@ -114,7 +113,7 @@ def split_and_merge(
 ) -> None:
     """Try one move for each pair in `anchors`. `guide` is the rough Bayes factor of each listed pair.
 
-    `promise` keeps a running record, for the pairs across each division tried, of whether the move had a chance.
+    `promise` keeps a running record, for the pairs across each division tried, of what the move was worth.
     """
     label, node_count = modules.label, len(modules.label)
     first, following = chain_members(label)
@@ -166,13 +165,12 @@ def split_and_merge(
                 left, right = side[new, ends[index, 0]], side[new, ends[index, 1]]
                 pair_density[new, index] = density[new, left] if left == right else modules.between
         affected = affected[:affected_count]
-        accepted, log_ratio = try_redraw(pairs, urns, affected, pair_density[0], pair_density[1], log_ratio, rng)
+        accepted, worth = try_redraw(pairs, urns, affected, pair_density[0], pair_density[1], log_ratio, rng)
         divided = side[1] if kept == other else side[0]
         if kept == other or not side[1, 1]:
-            worthwhile = log_ratio > HOPELESS and 1 < divided.sum() < count - 1
             for index in range(affected_count):
                 if divided[ends[index, 0]] != divided[ends[index, 1]]:
-                    promise[affected[index]] += (worthwhile - promise[affected[index]]) / 3
+                    promise[affected[index]] += (worth - promise[affected[index]]) / 3
         if not accepted:
             continue
 

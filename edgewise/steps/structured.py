@@ -27,7 +27,7 @@ from edgewise.steps.split_merge import split_and_merge
 SWEEPS_PER_LESSON = 15
 # Stickiness is let in over this many sweeps of tuning. A module that stickiness explains better soon dissolves, whereas
 # one that starts out explained as stickiness can take very long to form.
-WARM_UP = 200
+WARM_UP = 150
 
 
 def _beta(successes: np.ndarray, failures: np.ndarray, prior: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -86,7 +86,7 @@ class StructuredChain:
         if design.parts.modules:
             if self._sweeps == 1 or (tuning and self._sweeps % SWEEPS_PER_LESSON == 0):
                 self._guide.learn(given, values["module"], float(values["density"]))
-            self._move_modules(given, events, rng)
+            self._move_modules(given, events, rng, tuning)
 
         coverage, (module, module_density) = design.coverage.by_node, modules_given(design.node_count, values)
         trials = np.zeros(design.experiment_count)  # of each experiment, on edges
@@ -114,7 +114,7 @@ class StructuredChain:
             sample_variance(design.weights, own, variance, bounds, rng)
             values["stickiness"] = sample_stickiness(design.weights, own, 1 / variance, rng)
 
-    def _move_modules(self, given: Conditional, events: np.ndarray, rng: np.random.Generator) -> None:
+    def _move_modules(self, given: Conditional, events: np.ndarray, rng: np.random.Generator, tuning: bool) -> None:
         design, values, weights = self.design, self.values, self.design.weights
         own, total = count_events(weights, events)
         evenness = 1 / values.get("sticky_variance", np.empty(0))
@@ -139,8 +139,10 @@ class StructuredChain:
         )
         guide, shared = self._guide, (design.coverage.by_node, given.silence, urns, rng)
         move_blocks(modules, *guide.nodes(rng), given.pairs, design.adjacency, guide.node_hints, *shared)
-        blocks = guide.blocks(rng)
-        guide.note_blocks(move_blocks(modules, *blocks, given.pairs, design.adjacency, guide.block_hints, *shared))
+        blocks = guide.blocks.draw(rng)
+        worth = move_blocks(modules, *blocks, given.pairs, design.adjacency, guide.block_hints, *shared)
+        if tuning:
+            guide.blocks.remember(*blocks, worth)
         split_and_merge(
             modules, guide.anchors(rng), given.pairs, design.adjacency, guide.factor, guide.promise, *shared
         )
