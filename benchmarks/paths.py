@@ -2,8 +2,9 @@
 
 python benchmarks/paths.py [--sizes small large] [--only NAME ...] [--seed N]
 
-The large inputs have about ten times the reports, cells or genotypes of a usual job. Chains have a fixed length, so that
-the times do not depend on how soon they converge. Run it twice on a new machine: the first run compiles the kernels.
+The large inputs have about ten times the reports, cells or genotypes of a usual job. Chains have a fixed length, so
+that the times do not depend on how soon they converge. Run it twice on a new machine: the first run compiles the
+kernels.
 """
 
 import argparse

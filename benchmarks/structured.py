@@ -38,6 +38,7 @@ SETTINGS = {
     "tree with hubs": Design(nodes=1000, experiments=4, **NOISY),
     "tree, baits": Design(nodes=1000, experiments=5, baits=0.4, **NOISY),
     "bipartite with hubs": Design(graph=bipartite_with_hubs(), experiments=4, **NOISY),
+    "partial, sticky": replace(SCREENS, **FLAWED, shared_errors=0, study_bias=0),
     "partial, sticky, shared": replace(SCREENS, **FLAWED),
     "the same, no bait roles": replace(SCREENS, **FLAWED, baits=0),
     "the same, scores": replace(SCREENS, **FLAWED, scores=1.5),
@@ -61,7 +62,8 @@ def simulations(arguments):
         bins = evaluation.calibration(pooled["structured"][0] > 0, pooled["structured"][1])
         gap = (bins["true_share"] - bins["probability"])[bins["pairs"] >= WELL_FILLED]
         print(
-            f"{name}: Brier {default:.4f} against {paper:.4f}, ratio {default / paper:.2f}; worst of {len(gap)} well-filled bins {gap.abs().max():.3f}",
+            f"{name}: Brier {default:.4f} against {paper:.4f}, ratio {default / paper:.2f}; "
+            f"worst of {len(gap)} well-filled bins {gap.abs().max():.3f}",
             flush=True,
         )
         if arguments.only:
@@ -85,7 +87,8 @@ def yeast(arguments):
         if arguments.output:
             fit.save(arguments.output / f"seed-{seed}", report=False)
     print(
-        f"The first and last seed differ by over 0.2 on {np.mean(abs(probabilities[0] - probabilities[-1]) > 0.2):.3%} of pairs"
+        f"The first and last seed differ by over 0.2 on "
+        f"{np.mean(abs(probabilities[0] - probabilities[-1]) > 0.2):.3%} of pairs"
     )
 
 

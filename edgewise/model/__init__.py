@@ -1,6 +1,7 @@
 """`Evidence` to `pm.Model`: the paper's model and the parts that extend it.
 
-`design` and the modules that it uses lay the evidence out in arrays, without PyMC. `build` declares the model over them.
+`design` and the modules that it uses lay the evidence out in arrays, without PyMC. `build` declares the model over
+them.
 """
 
 from edgewise.lazy import loader

@@ -108,6 +108,8 @@ def build_model(
         else:
             nodes = evidence.nodes
             prior = pt.as_tensor(pair_density(pd.DataFrame({"a": nodes[design.a], "b": nodes[design.b]})))
+            if "density" in declared:
+                raise InputError("pair_density cannot declare 'density', which names the prior that all pairs share.")
         _declare_report_parts(declared, design)
         declared.add_coord("group", length=len(design.groups.size))
         declared.add_coord("report", length=len(design.groups.report_experiment))
@@ -139,8 +141,9 @@ def _beta_prior(prior: Any, what: str) -> tuple[float, float]:
 
 def _declare_own(model: pm.Model, name: str, declare: Callable[[], Any]) -> Any:
     declare()
-    if name not in model:
-        raise InputError(f"The function given as the prior must declare a variable named {name!r}.")
+    dimensions, shape = (0, "a scalar") if name == "density" else (1, 'a variable with dims="experiment"')
+    if name not in model or model[name].ndim != dimensions:
+        raise InputError(f"The function given as the prior must declare {shape} named {name!r}.")
     return model[name]
 
 

@@ -1,7 +1,7 @@
 """What each experiment tested, so that an untested pair is not taken for a negative.
 
-A trial is one chance for an experiment to report a pair. A directed experiment has a trial for each bait and prey, so it
-tries a pair of two baits twice. An undirected experiment tries each pair of its space once.
+A trial is one chance for an experiment to report a pair. A directed experiment has a trial for each bait and prey, so
+it tries a pair of two baits twice. An undirected experiment tries each pair of its space once.
 """
 
 from collections.abc import Mapping

@@ -96,12 +96,11 @@ def lay_out_echoes(evidence: Evidence, coverage: Coverage, hits: Hits, pair: np.
     rows = rows_by_experiment(hits.experiment, len(coverage.spaces))
     trial = hits.trials(pair)
     of_hit = np.full(len(pair), -1)
-    found = []
+    found: list[tuple[int, int, int]] = []
     for index, _, of_trials, of_hits in contexts(Lineage.of(evidence), coverage, pairs, [trial[own] for own in rows]):
         tried = np.bincount(of_trials, minlength=len(CONTEXTS))
         for context in np.flatnonzero(tried[1:]) + 1:
             echoing = rows[index][(of_hits == context) & hits.inside[rows[index]]]
             of_hit[echoing] = len(found)
-            found.append((index, context, tried[context] - len(echoing)))
-    experiment, context, silent = np.array(found, np.int64).reshape(-1, 3).T
-    return Echoes(experiment, context, silent, of_hit)
+            found.append((index, int(context), tried[context] - len(echoing)))
+    return Echoes._make([*np.array(found, np.int64).reshape(-1, 3).T, of_hit])

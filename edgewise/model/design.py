@@ -47,8 +47,8 @@ class Design:
     """What the model and its step know of the evidence.
 
     A pair is listed if it was reported, has a stated negative result or has a prior of its own. In the `plain` design,
-    the paper's, listed pairs with the same reports form a group, and a last group holds all unlisted pairs. Otherwise each
-    listed pair is a group of one, and the unlisted pairs are summed out of the likelihood.
+    the paper's, listed pairs with the same reports form a group, and a last group holds all unlisted pairs. Otherwise
+    each listed pair is a group of one, and the unlisted pairs are summed out of the likelihood.
 
     Attributes
     ----------
@@ -159,8 +159,8 @@ def lay_out(
     node_count = len(evidence.nodes)
     if len(evidence.experiments) < 2:
         raise InputError(
-            f"The evidence holds {'one' if len(evidence.experiments) else 'no'} experiment. Error rates are learned from "
-            "how experiments agree, which takes at least two, and three to pin them down."
+            f"The evidence holds {'one' if len(evidence.experiments) else 'no'} experiment. Error rates are learned "
+            "from how experiments agree, which takes at least two, and three to pin them down."
         )
     if len(evidence.reports) == 0:
         raise InputError("No experiment reports any pair.")
@@ -189,7 +189,7 @@ def lay_out(
 
 
 def _merge_alike(pairs: Groups, experiment_count: int, unlisted: int) -> tuple[Groups, np.ndarray]:
-    """Merge the pairs that have the same reports and prior, smallest group first, and add a group for the unlisted ones."""
+    """Merge the pairs that have the same reports and prior, smallest group first, and add one for the unlisted."""
     # A pattern is known by the sum of its experiments' 64-bit tokens. Of a million patterns, two collide once in 10^7.
     token = np.random.default_rng(0).integers(2**64, size=experiment_count, dtype=np.uint64)
     total = np.concatenate([np.zeros(1, np.uint64), np.cumsum(token[pairs.report_experiment])])

@@ -55,8 +55,8 @@ def lay_out_weights(coverage: Coverage, hits: Hits) -> tuple[Weights, np.ndarray
             multiplicities.append(np.append(np.ones(len(own)), rest))
             sides.append((offset, size, index, role))
             offset += len(nodes[-1])
-    start, size, experiment, role = np.array(sides, np.int64).reshape(-1, 4).T.copy()
+    start, *of_side = np.array(sides, np.int64).reshape(-1, 4).T.copy()
     start = np.append(start, offset)
     side = np.repeat(np.arange(len(sides), dtype=np.int32), np.diff(start))
     node, multiplicity = np.concatenate(nodes).astype(np.int64), np.concatenate(multiplicities)
-    return Weights(start, size, experiment, role, side, node, multiplicity, entries[0], entries[1]), self_pairs
+    return Weights._make([start, *of_side, side, node, multiplicity, *entries]), self_pairs

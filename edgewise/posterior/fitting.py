@@ -46,7 +46,8 @@ def fit(
     model, **model_options
         As for `build_model`. Variables of your own, and rates whose prior is not a Beta, are sampled by NUTS.
     random_seed
-        The same seed gives the same result, whatever `cores`. Without one, a fresh seed is chosen and kept in `options`.
+        The same seed gives the same result, whatever `cores`. Without one, a fresh seed is chosen and kept in
+        `options`.
     draws, tune, chains, cores
         As for `pm.sample`. Unless `draws` is given, chains that have not converged are run once more at a greater
         length, where the data are small enough for that to be quick.

@@ -15,8 +15,8 @@ SURPRISE = 0.01  # the share of every forecast that is spread over all pairs, si
 def log_forecast(fit: Fit, held_out: pd.DataFrame) -> np.ndarray:
     """For each row (`experiment`, `a`, `b`), the log probability that the experiment's next report is that pair.
 
-    Each pair that the experiment has not reported gets a share in proportion to the rate at which it would report it, from
-    true edges, the background and echoes, at the posterior means. Every variant thus forecasts the same thing.
+    Each pair that the experiment has not reported gets a share in proportion to the rate at which it would report it,
+    from true edges, the background and echoes, at the posterior means. Every variant thus forecasts the same thing.
     """
     latent, count, hits = fit.latent, len(fit.evidence.nodes), fit.hits
     experiment_count, pair_count = len(latent.coverage.spaces), count * (count - 1) // 2

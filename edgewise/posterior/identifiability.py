@@ -12,11 +12,11 @@ FEWEST_SHARED = 3
 def check_overlap(evidence: Evidence, copies_count: bool) -> str | None:
     """Say what is missing, unless some three experiments each share more pairs than chance would give.
 
-    Two experiments give three counts for five unknowns. Unless `copies_count`, one that contains another is no witness for it.
+    Two experiments give three counts for five unknowns. Unless `copies_count`, one that contains another is no witness
+    for it.
     """
-    advice = (
-        "The probabilities and rates then rest largely on the priors. Add an overlapping experiment, or set the priors."
-    )
+    advice = "The results then rest largely on the priors. Add an overlapping experiment, or set the priors."
+    too_little = "The experiments have too little overlap to identify their error rates"
     if len(evidence.experiments) == 2:
         return f"Two experiments are too few to identify their error rates, which takes three that overlap. {advice}"
     overlap, count = overlaps(evidence), len(evidence.nodes)
@@ -24,14 +24,11 @@ def check_overlap(evidence: Evidence, copies_count: bool) -> str | None:
     chance = size[first] * size[second] / (count * (count - 1) / 2)
     linked = (first != second) & (overlap.data >= np.maximum(FEWEST_SHARED, chance + 2 * np.sqrt(chance)))
     if not linked.any():
-        return f"The experiments have too little overlap to identify their error rates: they share almost no pairs. {advice}"
+        return f"{too_little}: they share almost no pairs. {advice}"
     if not copies_count:
         linked &= overlap.data < np.maximum(CONTAINED_SHARE * np.minimum(size[first], size[second]), CONTAINED_PAIRS)
     links = sparse.csr_array((np.ones(linked.sum()), (first[linked], second[linked])), overlap.shape)
     busiest = np.argsort(-links.sum(axis=1))[:200]
     if (links[busiest] @ links).multiply(links[busiest]).sum() == 0:
-        return (
-            "The experiments have too little overlap to identify their error rates: no three independent ones all share "
-            f"pairs with one another. {advice}"
-        )
+        return f"{too_little}: no three independent ones all share pairs with one another. {advice}"
     return None

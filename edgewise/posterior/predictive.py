@@ -64,7 +64,8 @@ def _echoes(
 def replicate(fit: "Fit", experiments: Iterable[int] | None, rng: np.random.Generator) -> pd.DataFrame:
     latent, lineage, count = fit.latent, fit.lineage, len(fit.evidence.nodes)
     state = latent.states[rng.integers(len(latent.states))]
-    edges = np.sort(pair_keys(*latent.draw_from_prior(state, rng).T, count))
+    a, b = latent.draw_from_prior(state, rng).T
+    edges = np.sort(pair_keys(a, b, count))
     graph, echo = adjacency(*np.divmod(edges, count), count), echo_rates(fit, state)
     stated_experiment, stated_keys = fit.extra_trials
     found = dict(enumerate(fit.reported_keys))
@@ -72,7 +73,7 @@ def replicate(fit: "Fit", experiments: Iterable[int] | None, rng: np.random.Gene
     for index in wanted:
         space = latent.coverage.spaces[index]
         alpha, beta = state["false_positive_rate"][index], state["false_negative_rate"][index]
-        tried, false = edges[space.trials_among(graph) >> 1], _background(fit, index, alpha, rng)
+        tried, false = edges[space.trials_among(graph) >> 1], _background(fit, index, float(alpha), rng)
         stated = stated_keys[stated_experiment == index]
         keys = [
             tried[rng.random(len(tried)) > beta],

@@ -37,8 +37,8 @@ class Fit:
     options
         The model, its parts and priors, the seed and the length of the chains, in a form that JSON can hold.
     trace
-        What `pm.sample` returned, for ArviZ. Its `posterior` also has `false_discovery_rate` and `edge_count`. The groups
-        `means` and `snapshots` hold what is kept of the large variables.
+        What `pm.sample` returned, for ArviZ. Its `posterior` also has `false_discovery_rate` and `edge_count`. The
+        groups `means` and `snapshots` hold what is kept of the large variables.
     functions
         The priors that were given as functions. They are not saved.
     """

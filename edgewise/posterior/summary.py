@@ -7,6 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.special import betaincinv
 
 from edgewise.model.pairs import distinct, find, pair_keys
 from edgewise.model.sticky import ROLES
@@ -69,8 +71,6 @@ def experiment_table(fit: "Fit") -> pd.DataFrame:
 
 def _prior_dominated(fit: "Fit", table: pd.DataFrame) -> np.ndarray:
     """Whether the interval of the false-negative rate is over half as wide as its prior's."""
-    from scipy.special import betaincinv
-
     prior = fit.options.get("false_negative_prior")
     if isinstance(prior, dict):
         prior = [prior.get(name, (1, 1)) for name in table["experiment"]]
@@ -90,7 +90,7 @@ def predicted_table(fit: "Fit") -> pd.DataFrame:
 
 
 def sticky_table(fit: "Fit") -> pd.DataFrame:
-    """The baits and preys that draw at least five times their share of an experiment's false positives, and five of them."""
+    """The baits and preys that draw five or more false positives, at five or more times their share."""
     means = fit.latent.means
     columns = ["experiment", "node", "role", "reports", "false_positives", "weight"]
     if "weight_mean" not in means:
@@ -120,10 +120,9 @@ def sticky_table(fit: "Fit") -> pd.DataFrame:
 def module_table(fit: "Fit") -> pd.DataFrame:
     """A module's core is a set of nodes linked by sharing a module in most states.
 
-    A node's probability is the share of states in which it has the label that most of the core has, beside another member.
+    A node's probability is the share of states in which it has the label that most of the core has, beside another
+    member.
     """
-    from scipy.sparse.csgraph import connected_components
-
     count, (a, b, share) = len(fit.evidence.nodes), fit.latent.together
     links = sparse.coo_array((share[share > 0.5], (a[share > 0.5], b[share > 0.5])), (count, count))
     core = connected_components(links, directed=False)[1]

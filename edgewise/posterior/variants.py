@@ -28,7 +28,7 @@ def refit(fit: Fit, evidence: Evidence, **sampling: Any) -> Fit:
     """Fit the same model to part of the evidence. Chains are short, as only the posterior means are wanted."""
     names = [field.name for field in fields(Parts)]
     names += ["model", "false_positive_prior", "false_negative_prior", "density", "pair_density", "per_pair"]
-    options = {name: fit.options[name] for name in names if name in fit.options} | dict(fit.functions)
+    options: dict[str, Any] = {name: fit.options[name] for name in names if name in fit.options} | dict(fit.functions)
     for name, value in options.items():
         if isinstance(value, str) and value == "function":
             raise InputError(f"{name} was a function, which a saved fit does not keep. Fit the model again.")
@@ -38,8 +38,8 @@ def refit(fit: Fit, evidence: Evidence, **sampling: Any) -> Fit:
     if options.get("pair_density") is None and (own := ~np.isnan(means["prior"].to_numpy())).any():
         ends = {end: fit.evidence.nodes[means[end].to_numpy()[own]] for end in "ab"}
         options["pair_priors"] = pd.DataFrame(ends | {"probability": means["prior"].to_numpy()[own]})
-    length = {name: min(fit.options[name], max(fit.options[name] // 4, 100)) for name in ("draws", "tune")}
-    return fit_model(evidence, chains=2, progressbar=False, **length, **options, **sampling)
+    options |= {name: min(fit.options[name], max(fit.options[name] // 4, 100)) for name in ("draws", "tune")}
+    return fit_model(evidence, chains=2, progressbar=False, **options, **sampling)
 
 
 def compare(
@@ -47,9 +47,10 @@ def compare(
 ) -> pd.DataFrame:
     """Rank fits of the same evidence by how well they predict reports that they have not seen, best first.
 
-    Where all fits treat pairs as independent, as the paper's model does, ArviZ's leave-one-out estimate is used, with each
-    pair's reports left out in turn. Modules and sticky proteins tie pairs together, and coverage changes what is observed,
-    so otherwise a tenth of the reports is held out and each model fitted again. The column `method` says which was done.
+    Where all fits treat pairs as independent, as the paper's model does, ArviZ's leave-one-out estimate is used, with
+    each pair's reports left out in turn. Modules and sticky proteins tie pairs together, and coverage changes what is
+    observed, so otherwise a tenth of the reports is held out and each model fitted again. The column `method` says
+    which was done.
 
     Returns
     -------
@@ -65,8 +66,8 @@ def compare(
     if left_out := _leave_one_out(list(fits.values())):
         method, (scores, weight) = "leave-one-out", left_out
     else:
-        held = np.random.default_rng(random_seed).permutation(len(evidence.reports))
-        held = held < max(1, HELD_OUT_SHARE * len(held))
+        order = np.random.default_rng(random_seed).permutation(len(evidence.reports))
+        held = order < max(1, HELD_OUT_SHARE * len(order))
         training = replace(evidence, reports=evidence.reports[~held].reset_index(drop=True))
         refits = (refit(fit, training, random_seed=random_seed, cores=cores) for fit in fits.values())
         refits = tqdm(refits, "Refitting", len(fits), disable=not progressbar, leave=False)

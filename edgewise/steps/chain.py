@@ -60,7 +60,8 @@ def _cycle(
 def starting_edges(groups: Groups, rng: np.random.Generator) -> np.ndarray:
     """A first graph made of reports, so that a chain starts on the right side of the mirror solution.
 
-    Pairs reported more than once are edges, and so is a random share of those reported once, which disperses the chains.
+    Pairs reported more than once are edges, and so is a random share of those reported once, which disperses the
+    chains.
     """
     support = np.diff(groups.report_start)
     return rng.binomial(groups.size, np.select([support > 1, support == 1], [1, rng.uniform(0.05, 0.95)]))
@@ -69,14 +70,14 @@ def starting_edges(groups: Groups, rng: np.random.Generator) -> np.ndarray:
 class PaperChain:
     """The state of one chain over a plain design.
 
-    `values` holds the variables by name and `priors` the parameters of their priors. Only those named in `free`, and the
-    graph, are sampled.
+    `values` holds the variables by name and `priors` the parameters of their priors. Only those named in `free`, and
+    the graph, are sampled.
     """
 
     def __init__(self, design: Design, free: Collection[str], values: Values, priors: Values) -> None:
         self.design, self.free, self.values, self.priors = design, free, values, priors
         count = design.experiment_count
-        self._places = dict(zip(RATES, (slice(count), slice(count, -1), -1), strict=True))
+        self._places: dict[str, slice | int] = {RATES[0]: slice(count), RATES[1]: slice(count, -1), RATES[2]: -1}
         self._free = np.repeat([name in free for name in RATES], [count, count, 1])
         self.shortcuts = Shortcuts(np.zeros(2 * count + 1, bool), np.zeros(2 * count + 1), 0.0, 0.0)
         self._small_groups = int(np.searchsorted(design.groups.size[:-1], LARGE_GROUP))
@@ -99,7 +100,7 @@ class PaperChain:
             groups = groups._replace(prior=self.values["pair_density"])
         thetas, log_odds = np.empty((count, len(theta))), np.empty((count, len(groups.size)))
         edges = np.empty(log_odds.shape, np.int64)
-        large = Groups(*(column[self._small_groups :] for column in groups[:3]), groups.report_experiment)
+        large = Groups._make([*(column[self._small_groups :] for column in groups[:3]), groups.report_experiment])
         graph, prior = self.values["edges"], self._prior()
         _cycle(groups, large, theta, graph, prior, self._free, self.shortcuts, thetas, edges, log_odds, rng)
         self.values["edges"] = edges[-1]

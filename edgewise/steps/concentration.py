@@ -35,8 +35,8 @@ def sample_concentration(
 ) -> float:
     """One slice-sampling update of c, where `prior` has the mean, deviation and bounds of a normal ln c.
 
-    The likelihood is c^power Gamma(size c) / Gamma(size c + draws), times (Gamma(c + k) / Gamma(c))^n for each row (k, n)
-    of `tail`.
+    The likelihood is c^power Gamma(size c) / Gamma(size c + draws), times (Gamma(c + k) / Gamma(c))^n for each row (k,
+    n) of `tail`.
     """
     x = min(max(math.log(value), prior[2]), prior[3])
     level = _log_posterior(x, prior, power, size, draws, tail) + math.log1p(-rng.random())

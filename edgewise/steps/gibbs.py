@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 
 from edgewise.model.build import design_of
 from edgewise.steps.chain import RATES, PaperChain, Values, draws_per_block
+from edgewise.steps.kernels import ALMOST_ONE, TINY
 from edgewise.steps.priors import Point, evaluator, prior_parameters, random_inputs, refusal, refuse_other_terms
 from edgewise.steps.structured import StructuredChain
 
@@ -35,9 +36,9 @@ class GibbsStep(BlockedStep):
     Parameters
     ----------
     vars
-        Which of `false_positive_rate`, `false_negative_rate` and `density` to sample, as variables or names: by default,
-        all that are free. Each needs a Beta prior, whose parameters may depend on other variables. `edges` and the parts'
-        variables are always sampled. `pm.sample` gives whatever remains to NUTS.
+        Which of `false_positive_rate`, `false_negative_rate` and `density` to sample, as variables or names: by
+        default, all that are free. Each needs a Beta prior, whose parameters may depend on other variables. `edges` and
+        the parts' variables are always sampled. `pm.sample` gives whatever remains to NUTS.
     start_from_data
         Start each chain from a random graph of reported pairs, whatever the initial point. From a point drawn from the
         prior, up to half of all chains end in the mirror solution, where edges and non-edges are swapped.
@@ -81,11 +82,8 @@ class GibbsStep(BlockedStep):
         if "density" not in model:
             edges = model["edges"].owner
             given["pair_density"] = edges.op.dist_params(edges)[1]
-            if depended_on := random_inputs(model, [given["pair_density"]]).intersection(self.free):
-                raise refusal(min(depended_on), "the prior of 'edges' depends on it")
         for name, expression in given.items():
-            if expression not in model.free_RVs and (depended_on := random_inputs(model, [expression]) & {*self.free}):
-                raise refusal(min(depended_on), f"{name!r} depends on it too")
+            self._refuse_dependence(model, [expression], repr(name))
         self._given, self._evaluate_given = list(given), evaluator(model, list(given.values()))
         priors = self._read_priors(model)
         self._with_prior = list(priors)
@@ -110,6 +108,10 @@ class GibbsStep(BlockedStep):
             raise refusal("edges", "it is not a free variable")
         return [name for name in free if name in (*wanted, *own)]
 
+    def _refuse_dependence(self, model: pm.Model, expressions: list[Any], what: str) -> None:
+        if depended_on := random_inputs(model, expressions).intersection(self.free):
+            raise refusal(min(depended_on), f"{what} depends on it too")
+
     def _shared_priors(self) -> list[str]:
         return [rate for rate in RATES[:2] if f"{rate}_log_odds" in self.free]
 
@@ -123,8 +125,7 @@ class GibbsStep(BlockedStep):
                 raise refusal(name, "its transform is not the default one")
             if name in self._shared_priors():  # where(small, its method's prior, its own): the chain knows the former
                 parameters = [parameter.owner.inputs[2] for parameter in parameters]
-            if depended_on := random_inputs(model, parameters).intersection(self.free):
-                raise refusal(min(depended_on), f"the prior of {name!r} depends on it")
+            self._refuse_dependence(model, parameters, f"the prior of {name!r}")
             priors[name] = parameters
         return priors
 
@@ -145,7 +146,7 @@ class GibbsStep(BlockedStep):
             name: np.array(value, float) for name, value in zip(self._given, self._evaluate_given(point), strict=True)
         }
         if "pair_density" in values:
-            values["pair_density"] = np.broadcast_to(values["pair_density"], len(self.design.a)).clip(1e-200, 1 - 1e-15)
+            values["pair_density"] = np.broadcast_to(values["pair_density"], len(self.design.a)).clip(TINY, ALMOST_ONE)
         return values
 
     def _priors(self, point: Point) -> Values:

@@ -72,7 +72,7 @@ def sample_graph(size: np.ndarray, log_odds: np.ndarray, edges: np.ndarray, rng:
     """`sampleG`, lines 14 to 20: draw into `edges` how many pairs of each group are edges."""
     for group in range(len(size)):
         pairs, distance, uniform, rare = size[group], abs(log_odds[group]), rng.random(), 0
-        # Most groups are nearly certain, and a polynomial below e^distance shows that all their pairs go the likely way.
+        # In most groups every pair goes the likely way, which a polynomial below e^distance is enough to show.
         if uniform * (2 + distance * (1 + distance / 2 * (1 + distance / 3 * (1 + distance / 4)))) < pairs:
             odds = math.exp(-distance)
             if pairs * odds > 20:

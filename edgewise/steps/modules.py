@@ -161,7 +161,7 @@ def _try_move(
             partner, pair = listed.partner[entry], listed.pair[entry]
             partner_of[partner], theirs = u + 1, modules.label[partner]
             inside = theirs < 0 and partner > u
-            if (inside or theirs == old or theirs == new) and math.isnan(pairs.prior[pair]):
+            if (inside | (theirs == old) | (theirs == new)) and math.isnan(pairs.prior[pair]):
                 affected[count] = pair
                 density[0, count] = modules.density[old] if inside or theirs == old else modules.between
                 density[1, count] = modules.density[new] if inside or theirs == new else modules.between

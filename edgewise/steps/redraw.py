@@ -1,9 +1,9 @@
 """Accept or refuse a change of modules while explaining the affected reports anew.
 
 Reports within a complex can be put down to edges or to sticky proteins. Whichever holds at the moment has shaped the
-weights, so a move that kept them fixed would hardly ever be accepted. Here the weights are summed out, which leaves a Polya
-urn for each side. The affected pairs are withdrawn from the urns, then drawn again one after another under the proposed
-modules, and the two importance weights decide the move.
+weights, so a move that kept them fixed would hardly ever be accepted. Here the weights are summed out, which leaves a
+Polya urn for each side. The affected pairs are withdrawn from the urns, then drawn again one after another under the
+proposed modules, and the two importance weights decide the move.
 """
 
 import math

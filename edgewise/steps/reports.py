@@ -1,8 +1,8 @@
 """What reports say about a listed pair, when a report can have several causes.
 
-A trial reports its pair if any of three causes acts: the experiment's own channel (1 - beta on an edge, alpha off one), an
-echo of an earlier report, or one or more Poisson events of the sticky background. With the last two off, this is the paper's
-model. Where the background is on it takes the place of alpha.
+A trial reports its pair if any of three causes acts: the experiment's own channel (1 - beta on an edge, alpha off one),
+an echo of an earlier report, or one or more Poisson events of the sticky background. With the last two off, this is the
+paper's model. Where the background is on it takes the place of alpha.
 """
 
 import math

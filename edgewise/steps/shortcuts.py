@@ -1,8 +1,8 @@
 """Two exact moves for the directions in which the Gibbs cycle is slow. Tuning decides where they are used.
 
-More true edges among the pairs with one report or none, with lower sensitivities, explain the data about as well as fewer
-with higher ones. Given the graph, the rates can only creep along that ridge, so one move sums the large groups out and
-jumps. And a rate that the graph follows closely gets further if it is reflected than if it is drawn afresh.
+More true edges among the pairs with one report or none, with lower sensitivities, explain the data about as well as
+fewer with higher ones. Given the graph, the rates can only creep along that ridge, so one move sums the large groups
+out and jumps. And a rate that the graph follows closely gets further if it is reflected than if it is drawn afresh.
 """
 
 import math
@@ -45,7 +45,7 @@ def learn_shortcuts(log_odds: np.ndarray, known: Shortcuts) -> Shortcuts:
 
 @kernel
 def reflect(rate: float, a: float, b: float, rng: np.random.Generator) -> float:
-    """Move a Beta(a, b) rate to the other side of its distribution, on the cube-root scale where that is near normal."""
+    """Move a Beta(a, b) rate to the other side of its distribution, on the near-normal cube-root scale."""
     flipped = a > b
     if flipped:
         rate, a, b = 1 - rate, b, a

@@ -1,6 +1,7 @@
 """A chain of the model with any of its parts on: the paper's cycle, with the parts' own updates in between."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
@@ -30,13 +31,13 @@ SWEEPS_PER_LESSON = 15
 WARM_UP = 150
 
 
-def _beta(successes: np.ndarray, failures: np.ndarray, prior: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _beta(successes: Any, failures: Any, prior: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.asarray(np.minimum(np.maximum(rng.beta(successes + prior[0], failures + prior[1]), TINY), ALMOST_ONE))
 
 
 def sweeps_per_draw(design: Design) -> int:
     """More reports pin the rates more tightly to the present graph, so that it takes more sweeps to move them."""
-    return int(np.clip(np.sqrt(len(design.hit_pair)) / 60, 2, 5))
+    return int(np.clip(np.sqrt(len(design.hit_pair)) / 60, 2, 4))
 
 
 class StructuredChain:
@@ -228,7 +229,7 @@ class StructuredChain:
 def _sample_background(
     rate: np.ndarray, events: np.ndarray, exposure: np.ndarray, prior: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Draw alpha = 1 - exp(-intensity) given Poisson events. The proposal is exact if the prior's first parameter is 1."""
+    """Draw alpha = 1 - exp(-intensity) given Poisson events. Under a Beta(1, b) prior the proposal is exact."""
     intensity = np.array([-np.log1p(-rate), rng.standard_gamma(events + prior[0]) / (exposure + prior[1])])
     proposed = np.clip(-np.expm1(-intensity[1]), TINY, ALMOST_ONE)
     log_ratio = (prior[0] - 1) * np.log(proposed / rate * intensity[0] / np.maximum(intensity[1], TINY))

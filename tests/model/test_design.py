@@ -36,6 +36,8 @@ def test_pairs_with_the_same_reports_form_one_group(evidence):
         ({"false_negative_prior": {"x": (1, np.nan)}}, "false_negative_rate for x"),
         ({"false_negative_prior": {"w": (1, 1)}}, "'w', which is not an experiment"),
         ({"false_negative_prior": lambda: None}, "must declare"),
+        ({"false_negative_prior": lambda: pm.Beta("false_negative_rate", 1, 1)}, "dims="),
+        ({"pair_density": lambda pairs: pm.Beta("density", 1, 1) / 2}, "cannot declare"),
         ({"density": 1}, "strictly between"),
         ({"density": (1, 2, 3)}, "density needs two"),
         ({"coverage": "some"}, "no coverage rule 'some'"),

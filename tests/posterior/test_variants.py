@@ -46,7 +46,7 @@ def test_leave_one_out_is_used_where_pairs_are_independent():
     }
     table = ew.compare(fits, progressbar=False)
     assert (table["model"].tolist(), table["method"][0]) == (["right", "wrong"], "leave-one-out")
-    # With nine parameters, it lies about nine below the log likelihood of the patterns' own frequencies, at most fifteen.
+    # It lies below the log likelihood of the patterns' own frequencies, by about one for each of the 15 patterns.
     counts = fits["right"].edges["experiments"].value_counts().to_numpy()
     counts = np.append(counts, 200 * 199 // 2 - counts.sum())
     assert 0 < counts @ np.log(counts / counts.sum()) - table["log_score"][0] < 25

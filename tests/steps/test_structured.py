@@ -141,7 +141,7 @@ def test_the_joint_test_rejects_a_sampler_that_forgets_unlisted_edges(monkeypatc
 
 
 def posterior_by_enumeration(world, reports, rng, count=60_000):
-    """Sum over every graph, and average over prior draws of the rest. Returns each quantity's mean and standard error."""
+    """Sum over every graph, and average over prior draws of the rest. Returns means and their standard errors."""
     drawn = world.draw_parameters(rng, count)
     off, on, self_pairs = world.likelihood(drawn, reports)
     prior, upper = world.edge_prior(drawn), (slice(None), *np.triu_indices(world.nodes, 1))

@@ -204,7 +204,8 @@ class World:
 
 
 def mixed_screens(nodes):
-    """Every kind of space: a grid of baits and preys, baits without roles, a set of nodes, baits against all, all pairs."""
+    """Every kind of space: a grid of baits and preys, a set of nodes, baits without roles,
+    baits against all, all pairs."""
     third, half = nodes // 3 + 1, nodes // 2 + 1
     return [
         Screen(range(third), range(1, half), directed=True),
