@@ -116,7 +116,6 @@ def bare(_):
         )
         print(evidence, *papers)
         show("counting", baselines.naive(evidence), reference)
-        show("shared neighbours", baselines.shared_neighbours(evidence), reference)
         for model in ("paper", "structured"):
             show(model, ew.fit(evidence, model, random_seed=1, progressbar=False, **SHORT), reference)
 

@@ -11,7 +11,7 @@ import pytensor.tensor as pt
 
 from edgewise.errors import InputError, InputWarning
 from edgewise.evidence import Evidence
-from edgewise.model.dependence import CONTEXTS
+from edgewise.model.dependence import CONTAINED, CONTEXTS
 from edgewise.model.design import Design, lay_out
 from edgewise.model.distributions import partition_logp, partition_random, partition_start
 from edgewise.model.hierarchy import beta_parameters
@@ -214,7 +214,7 @@ def _declare_report_parts(model: pm.Model, design: Design) -> None:
     if len(echoes.context):
         links = zip(names[echoes.experiment], echoes.context, strict=True)
         model.add_coord("echo", [f"{name}: {CONTEXTS[context]}" for name, context in links])
-        pm.Beta("echo_rate", 1, 9, dims="echo", default_transform=None)
+        pm.Beta("echo_rate", 1, np.where(echoes.context == CONTAINED, 1, 9), dims="echo", default_transform=None)
     if len(design.bands.lowest):
         bands = zip(names[design.bands.experiment], design.bands.lowest, strict=True)
         model.add_coords(

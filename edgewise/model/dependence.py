@@ -19,8 +19,8 @@ from edgewise.model.trials import Hits
 
 CONTEXTS = ("none", "family", "family twice", "contained")
 CONTAINED = 3
-# Independent screens do not recover 97% of one another, while a copy or a later release does.
-CONTAINED_SHARE, CONTAINED_PAIRS = 0.97, 10
+# Independent screens do not recover 99% of one another, while a copy or a later release does.
+CONTAINED_SHARE, CONTAINED_PAIRS = 0.99, 10
 
 
 class Echoes(NamedTuple):

@@ -133,6 +133,11 @@ class Design:
         return lay_out_echoes(self.evidence, self.coverage, self.hits, self.hit_pair, self.adjacency)
 
     @cached_property
+    def fresh(self) -> np.ndarray:
+        """Whether each hit is news, and not a report of an experiment that its own contains."""
+        return np.append(self.echoes.context != CONTAINED, True)[self.echoes.of_hit]
+
+    @cached_property
     def methods(self) -> Methods:
         if not self.parts.hierarchy:
             return Methods([], np.full(self.experiment_count, -1))
@@ -148,8 +153,7 @@ class Design:
 
     @cached_property
     def bands(self) -> Bands:
-        copied = np.append(self.echoes.context == CONTAINED, False)[self.echoes.of_hit]  # a copied score is no news
-        return lay_out_bands(self.evidence, self.hits, ~copied & self.parts.scores)
+        return lay_out_bands(self.evidence, self.hits, self.fresh & self.parts.scores)
 
 
 def lay_out(

@@ -22,6 +22,10 @@ class Bands(NamedTuple):
     lowest: np.ndarray
     of_hit: np.ndarray
 
+    def shares(self, frequency: np.ndarray) -> np.ndarray:
+        """Scale each row of `frequency` to sum to 1 within each experiment."""
+        return np.array([row / np.bincount(self.experiment, row)[self.experiment] for row in frequency])
+
 
 def lay_out_bands(evidence: Evidence, hits: Hits, usable: np.ndarray) -> Bands:
     """Cut the scores of the `usable` hits into bands of about equal size. Equal scores share a band."""

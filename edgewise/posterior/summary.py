@@ -80,13 +80,18 @@ def _prior_dominated(fit: "Fit", table: pd.DataFrame) -> np.ndarray:
 
 
 def predicted_table(fit: "Fit") -> pd.DataFrame:
+    """A module's pair needs two likely partners in common: the untested preys of one bait may just surround a hub."""
     count, latent = len(fit.evidence.nodes), fit.latent
+    likely = np.divmod(latent.keys[latent.means["probability"].to_numpy() > 0.5], count)
+    partners = sparse.csr_array((np.ones(len(likely[0])), likely), (count, count))
+    partners += partners.T
     a, b, _ = latent.together
-    candidates = distinct(pair_keys(a, b, count), latent.keys)
+    supported = (partners[a] * partners[b]).sum(axis=1) >= 2
+    candidates = distinct(pair_keys(a, b, count)[supported], latent.keys)
     a, b = np.divmod(candidates[find(latent.keys[fit.report_pair], candidates) < 0], count)
     probability = latent.probability(a, b)
-    likely = probability >= LISTED_FROM
-    return _labelled(fit, a[likely], b[likely], probability=probability[likely])
+    kept = probability >= LISTED_FROM
+    return _labelled(fit, a[kept], b[kept], probability=probability[kept])
 
 
 def sticky_table(fit: "Fit") -> pd.DataFrame:

@@ -39,14 +39,14 @@ def modules_given(node_count: int, values: Values) -> tuple[np.ndarray, np.ndarr
 
 
 def _causes(design: Design, values: Values, silence: Silence) -> np.ndarray:
-    kinds, bands = design.kinds, design.bands
+    kinds = design.kinds
     alpha, beta = (values[name][kinds.experiment] for name in RATES[:2])
     own = np.array([alpha * (not design.parts.sticky), 1 - beta])
     echo = np.append(values.get("echo_rate", []), 0)[kinds.echo]
     background = -np.log1p(-alpha) * design.parts.sticky
     scale = 1 / silence.experiment[kinds.experiment]
     if "score_frequency" in values:
-        share = [row / np.bincount(bands.experiment, row)[bands.experiment] for row in values["score_frequency"]]
+        share = design.bands.shares(values["score_frequency"])
         scale *= np.append(share[1] / share[0], 1)[kinds.band]
     return np.column_stack([*(own + echo - own * echo), echo, background, scale])
 

@@ -154,7 +154,7 @@ class GibbsStep(BlockedStep):
         priors = {
             name: np.array(np.broadcast_arrays(next(parameters), next(parameters)), float) for name in self._with_prior
         }
-        return {name: prior if name in RATES else prior.reshape(2) for name, prior in priors.items()}
+        return {name: prior if name in (*RATES, "echo_rate") else prior.reshape(2) for name, prior in priors.items()}
 
     def step(self, point: Point) -> tuple[dict[str, np.ndarray], list[dict[str, Any]]]:
         if not self._waiting:

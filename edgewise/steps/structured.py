@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from edgewise.model.dependence import CONTAINED
 from edgewise.model.design import Design
 from edgewise.model.hierarchy import beta_parameters
+from edgewise.model.pairs import starts
 from edgewise.steps import reports
 from edgewise.steps.chain import RATES, Values, starting_edges
 from edgewise.steps.concentration import (
@@ -50,16 +52,24 @@ class StructuredChain:
         self._sweeps = self._warm_up = 0
 
     def start(self, rng: np.random.Generator, hold: bool = False) -> None:
-        """Draw the rates given a graph made of reports: the one that is there, with `hold`."""
+        """Set the variables from a random graph made of reports: the one that is there, with `hold`."""
         design, values = self.design, self.values
         if not hold:
-            values["edges"] = starting_edges(design.groups, rng)
-        share = np.bincount(design.hits.experiment, values["edges"][design.hit_pair], design.experiment_count)
+            fresh = design.groups._replace(report_start=starts(design.hit_pair[design.fresh], len(design.a)))
+            values["edges"] = starting_edges(fresh, rng)
+        edges, count = values["edges"], design.experiment_count
+        false_hits, true_hits = (
+            np.bincount(design.hits.experiment, (edges[design.hit_pair] == state) & design.fresh, count)
+            for state in (0, 1)
+        )
+        trial_start, trial_experiment = design.pair_trials
+        trials = self._trials_by_node(design.a[edges > 0], design.b[edges > 0])
+        trials += np.bincount(trial_experiment, np.repeat(edges, np.diff(trial_start)), count)
         first = {
-            "false_positive_rate": (design.hit_count - share + 1) / (design.trial_count + 2),
-            "false_negative_rate": rng.uniform(0.3, 0.9, design.experiment_count),
+            "false_positive_rate": (false_hits + 1) / (design.trial_count + 2),
+            "false_negative_rate": 1 - (true_hits + 1) / (trials + 2) * rng.uniform(0.5, 1, count),
             "density": np.array((values["edges"].sum() + 1) / (design.pair_count + 2)),
-            "echo_rate": rng.uniform(0.01, 0.3, len(design.echoes.context)),
+            "echo_rate": abs((design.echoes.context == CONTAINED) - rng.uniform(0.01, 0.3, len(design.echoes.context))),
             "sticky_variance": np.full(
                 len(design.weights.side_size), np.dot(self.priors.get("sticky_variance", (0, 0)), (0.99, 0.01))
             ),
@@ -98,22 +108,39 @@ class StructuredChain:
         )
         present = np.flatnonzero(edges)
         a, b = np.append(design.a[present], hidden[:, 0]), np.append(design.b[present], hidden[:, 1])
-        degree = np.bincount(np.append(a, b), minlength=design.node_count)
-        as_bait = np.repeat(degree, np.diff(coverage.bait_start))
-        trials += np.bincount(coverage.bait_experiment, as_bait, len(trials)) + len(a) * coverage.everywhere
+        trials += self._trials_by_node(a, b)
 
         self._sample_rates(tally, trials, rng)
+        if "echo_rate" in values:
+            self._sample_echoes(tally, rng)
+        if "score_frequency" in values:
+            self._sample_scores(rng)
         unfixed = np.append(self._unfixed[present], np.ones(len(hidden), bool))
         self._sample_densities(module[a[unfixed]], module[b[unfixed]], module, rng)
         if "stickiness" in values:
-            own, _ = count_events(design.weights, events)
-            variance, bounds = values["sticky_variance"], self.priors["sticky_variance"]
-            if tuning and self._sweeps < self._warm_up:
-                bounds = np.array(
-                    [bounds[0], bounds[0] + (bounds[1] - bounds[0]) * 0.01 ** (1 - self._sweeps / self._warm_up)]
-                )
-            sample_variance(design.weights, own, variance, bounds, rng)
-            values["stickiness"] = sample_stickiness(design.weights, own, 1 / variance, rng)
+            self._sample_weights(events, rng, tuning)
+
+    def _trials_by_node(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """Each experiment's trials of these pairs, other than those of `Design.pair_trials`."""
+        coverage = self.design.coverage.by_node
+        degree = np.bincount(np.append(a, b), minlength=self.design.node_count)
+        as_bait = np.repeat(degree, np.diff(coverage.bait_start))
+        return (
+            np.bincount(coverage.bait_experiment, as_bait, len(coverage.everywhere))
+            + 1.0 * len(a) * coverage.everywhere
+        )
+
+    def _sample_weights(self, events: np.ndarray, rng: np.random.Generator, tuning: bool) -> None:
+        weights, variance, (low, high) = (
+            self.design.weights,
+            self.values["sticky_variance"],
+            self.priors["sticky_variance"],
+        )
+        if tuning and self._sweeps < self._warm_up:
+            high = low + (high - low) * 0.01 ** (1 - self._sweeps / self._warm_up)
+        own, _ = count_events(weights, events)
+        sample_variance(weights, own, variance, np.array([low, high]), rng)
+        self.values["stickiness"] = sample_stickiness(weights, own, 1 / variance, rng)
 
     def _move_modules(self, given: Conditional, events: np.ndarray, rng: np.random.Generator, tuning: bool) -> None:
         design, values, weights = self.design, self.values, self.design.weights
@@ -169,25 +196,22 @@ class StructuredChain:
                 prior = np.array([self.priors[mean], self.priors[shape]])
                 values[mean], log_shape = sample_method_prior(design.methods, values[name], current, prior, rng)
                 values[shape] = np.exp(log_shape)
-        if "echo_rate" in values:
-            echoed, own = (
-                np.bincount(kinds.echo + 1, counts, len(values["echo_rate"]) + 1)[1:]
-                for counts in (tally[:, reports.ECHOED], tally[:, reports.OWN_OFF_EDGE] + tally[:, reports.OWN_ON_EDGE])
-            )
-            values["echo_rate"] = _beta(echoed, own + design.echoes.silent, self.priors["echo_rate"], rng)
-        if "score_frequency" in values:
-            bands = design.bands
-            scored = np.flatnonzero(bands.of_hit >= 0)
-            counts = np.zeros(values["score_frequency"].shape)
-            np.add.at(counts, (values["edges"][design.hit_pair[scored]], bands.of_hit[scored]), 1)
-            shape = self.priors["score_frequency"][0]
-            drawn, totals = rng.standard_gamma(shape + counts), rng.standard_gamma(shape, counts.shape)
-            for row, total in zip(drawn, totals, strict=True):  # the shares follow the counts, the total its prior
-                row *= (
-                    np.bincount(bands.experiment, total)[bands.experiment]
-                    / np.bincount(bands.experiment, row)[bands.experiment]
-                )
-            values["score_frequency"] = drawn
+
+    def _sample_echoes(self, tally: np.ndarray, rng: np.random.Generator) -> None:
+        echo, silent = self.design.kinds.echo + 1, self.design.echoes.silent
+        echoed, own = (
+            np.bincount(echo, counts, len(silent) + 1)[1:]
+            for counts in (tally[:, reports.ECHOED], tally[:, reports.OWN_OFF_EDGE] + tally[:, reports.OWN_ON_EDGE])
+        )
+        self.values["echo_rate"] = _beta(echoed, own + silent, self.priors["echo_rate"], rng)
+
+    def _sample_scores(self, rng: np.random.Generator) -> None:
+        bands, shape = self.design.bands, self.priors["score_frequency"][0]
+        cell = 2 * (bands.of_hit + 1) + self.values["edges"][self.design.hit_pair]
+        counts = np.bincount(cell, minlength=2 * len(bands.lowest) + 2)[2:].reshape(-1, 2).T
+        drawn, unseen = rng.standard_gamma(shape + counts), rng.standard_gamma(shape, counts.shape)
+        # The shares follow the counts, and each experiment's total only its prior.
+        self.values["score_frequency"] = bands.shares(drawn) * unseen / bands.shares(unseen)
 
     def _rate_prior(self, name: str) -> np.ndarray:
         if f"{name}_log_odds" not in self.values:

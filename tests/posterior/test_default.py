@@ -105,6 +105,18 @@ def test_scores_help_whatever_their_scale_and_direction():
     assert brier(simulation, "paper", evidence=rescaled, scores=True) == pytest.approx(scored, rel=0.1)
 
 
+def test_hundreds_of_tiny_experiments_do_not_empty_the_graph():
+    simulation = simulate(nodes=200, experiments=3, random_seed=1)
+    tiny = simulation.edges.sample(600, replace=True, random_state=1).assign(experiment=np.arange(600) // 2)
+    fit = ew.fit(ew.read(simulation.evidence, tiny.astype(str)), **QUICK | {"draws": 20, "tune": 30})
+    assert evaluation.score(fit, simulation.reference).brier_score < 0.05
+
+
+def test_the_untested_preys_of_a_hub_are_not_predicted_to_interact():
+    simulation = simulate(baits=0.2, false_negative_rate=0.3, false_discovery_rate=0.3, study_bias=1, random_seed=2)
+    assert len(ew.fit(simulation.evidence, **QUICK).predicted) < 10
+
+
 def test_small_experiments_borrow_strength():
     simulation = simulate(nodes=300, experiments=3, small_experiments=80, small_baits=2, random_seed=1)
     errors = []
