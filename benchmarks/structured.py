@@ -95,6 +95,9 @@ def yeast(arguments):
 def parts(_):
     evidence, reference = ew.read(YEAST / "physical.tsv.gz"), evaluation.read_complexes(YEAST / "complexes.tsv.gz")
     settings = {"random_seed": 1, "progressbar": False, "draws": 50, "tune": 60, "chains": 2}
+    unpooled = ew.read(YEAST / "physical.tsv.gz", pool_below=0)
+    for hierarchy in (False, True):
+        show(f"all, unpooled, hierarchy={hierarchy}", ew.fit(unpooled, hierarchy=hierarchy, **settings), reference)
     for part, on, off in [
         ("coverage", "auto", "all"),
         *((name, True, False) for name in ("sticky", "modules", "dependence")),
@@ -102,9 +105,6 @@ def parts(_):
         show(f"{part} alone", ew.fit(evidence, "paper", **{part: on}, **settings), reference)
         show(f"all but {part}", ew.fit(evidence, **{part: off}, **settings), reference)
     show("all", ew.fit(evidence, **settings), reference)
-    unpooled = ew.read(YEAST / "physical.tsv.gz", pool_below=0)
-    for hierarchy in (False, True):
-        show(f"all, unpooled, hierarchy={hierarchy}", ew.fit(unpooled, hierarchy=hierarchy, **settings), reference)
 
 
 def bare(_):
