@@ -165,7 +165,7 @@ def one_size(share, arguments):
 def scale(arguments):
     results = []
     for share in (10, 1):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
             results.append(pool.submit(one_size, share, arguments).result())
     per_report, whole = np.divide(*results[::-1])
     print(f"ratio {whole:.1f}, or {10 * per_report:.1f} for exactly ten times the reports")

@@ -8,7 +8,6 @@ kernels.
 """
 
 import argparse
-import os
 import secrets
 import subprocess
 import sys
@@ -57,7 +56,7 @@ FEATURES = {
     ),
     "study": (
         "study --nodes {nodes} --replicates 10 -q -o study",
-        "from edgewise import simulation as s; s.study(nodes={nodes}, replicates=10)",
+        "from edgewise import simulation as s; s.study(s.Design(nodes={nodes}), dict(experiments=[3, 5, 7, 9, 11]), replicates=10)",
     ),
     "learn": ("learn measured.csv -q -o learned", f"{MEASURED}; g.learn(d)"),
     "blanket": ("blanket measured.csv --target v0 -o blanket", f"{MEASURED}; g.blanket(d, 'v0')"),
@@ -99,13 +98,10 @@ def write_inputs(folder, size, rng):
 
 def measure(command, folder):
     start = time.perf_counter()
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            sys.exit(f"{command} failed:\n{log.read().decode()}")
-    return f"{time.perf_counter() - start:6.1f} s {usage.ru_maxrss / 1e6:5.2f} GB"
+    process = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if process.returncode:
+        sys.exit(f"{command} failed:\n{process.stderr}")
+    return f"{time.perf_counter() - start:7.2f} s"
 
 
 if __name__ == "__main__":

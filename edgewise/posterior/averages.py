@@ -12,7 +12,7 @@ from edgewise.model.design import Design
 from edgewise.steps.chain import RATES, Values
 from edgewise.steps.concentration import mean_one
 from edgewise.steps.conditional import condition, modules_given
-from edgewise.steps.kernels import compute_posterior
+from edgewise.steps.kernels import compute_posterior, kernel
 from edgewise.steps.silence import sample_unlisted_edges
 
 BATCHES = 5  # of each chain, for the Monte Carlo error
@@ -25,6 +25,19 @@ SNAPSHOT = {
     "module_density": ("label",),
     "edges": ("byte",),
 }
+
+
+@kernel
+def _place_edges(
+    group: np.ndarray, pairs_left: np.ndarray, edges_left: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Let each group's edges fall on its pairs at random."""
+    present = np.empty(len(group), np.bool_)
+    for pair, own in enumerate(group):
+        present[pair] = edges_left[own] > 0 and rng.random() * pairs_left[own] < edges_left[own]
+        edges_left[own] -= present[pair]
+        pairs_left[own] -= 1
+    return present
 
 
 class Averages:
@@ -48,7 +61,6 @@ class Averages:
         self._reported = sparse.csr_array(
             (np.ones(len(group))[once], (design.groups.report_experiment[once], group[once])), shape
         )
-        self._by_group = np.argsort(design.group, kind="stable")
 
     def add(self, chain: int, draw: int, values: Values) -> None:
         """Take in one draw of all the model's variables."""
@@ -89,14 +101,8 @@ class Averages:
             self._snapshots[chain].append(self._snapshot(values, rng))
 
     def _snapshot(self, values: Values, rng: np.random.Generator) -> Values:
-        """The state with one bit for each listed pair. A group's edges fall on its pairs at random."""
-        design, edges = self.design, values["edges"]
-        present = edges[design.group] > 0
-        size = design.groups.size[: design.group.max() + 1]
-        start = np.cumsum(size) - size
-        for group in np.flatnonzero((edges[: len(size)] > 0) & (edges[: len(size)] < size)):
-            absent = rng.choice(size[group], size[group] - edges[group], replace=False, shuffle=False)
-            present[self._by_group[start[group] + absent]] = False
+        """The state, with one bit for each listed pair."""
+        present = _place_edges(self.design.group, self.design.groups.size.copy(), values["edges"].copy(), rng)
         kept = {name: values[name] for name in SNAPSHOT if name in values} | {"edges": np.packbits(present)}
         if "module" in kept:
             kept.update(
