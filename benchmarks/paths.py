@@ -56,7 +56,8 @@ FEATURES = {
     ),
     "study": (
         "study --nodes {nodes} --replicates 10 -q -o study",
-        "from edgewise import simulation as s; s.study(s.Design(nodes={nodes}), dict(experiments=[3, 5, 7, 9, 11]), replicates=10)",
+        "from edgewise import simulation as s; "
+        "s.study(s.Design(nodes={nodes}), dict(experiments=[3, 5, 7, 9, 11]), replicates=10)",
     ),
     "learn": ("learn measured.csv -q -o learned", f"{MEASURED}; g.learn(d)"),
     "blanket": ("blanket measured.csv --target v0 -o blanket", f"{MEASURED}; g.blanket(d, 'v0')"),
