@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -24,10 +25,11 @@ def test_examples_run(page, tmp_path, monkeypatch):
             continue
         for line in code.replace("\\\n", " ").splitlines():
             program, *arguments = shlex.split(line.removeprefix("./run "), comments=True)
-            if program != "pytest":  # which is running now
-                assert program == "edgewise", line
+            if program == "edgewise":
                 result = CliRunner().invoke(main, arguments, catch_exceptions=False)
                 assert result.exit_code == 0, f"{line}\n{result.output}"
+            elif program != "pytest":  # which is running now
+                subprocess.run(line, shell=True, check=True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
