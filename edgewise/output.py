@@ -177,7 +177,8 @@ def _explaining(place: Place) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        message = f"{place} could not be written: {error.strerror or error}. Any earlier result there is untouched."
+        cause = error.__cause__ if isinstance(error.__cause__, OSError) else error  # a file within a folder
+        message = f"{place} could not be written: {cause.strerror or cause}. Any earlier result there is untouched."
         raise OSError(message) from error
 
 

@@ -19,8 +19,9 @@ from edgewise.model.trials import Hits
 
 CONTEXTS = ("none", "family", "family twice", "contained")
 CONTAINED = 3
-# Independent screens do not recover 99% of one another, while a copy or a later release does.
-CONTAINED_SHARE, CONTAINED_PAIRS = 0.99, 10
+# Independent screens do not recover 99% of one another. A copy or a later release does, or nearly: some records get
+# withdrawn, so the bar is lower where a shared assay family makes a release the likelier reading.
+CONTAINED_SHARE, CONTAINED_SHARE_IN_FAMILY, CONTAINED_PAIRS = 0.99, 0.97, 10
 
 
 class Echoes(NamedTuple):
@@ -54,12 +55,13 @@ class Lineage:
         size = overlap.diagonal()
         order = np.argsort(size, kind="stable")
         rank, (later, earlier) = np.argsort(order), overlap.coords
-        held = (overlap.data >= np.maximum(CONTAINED_SHARE * size[earlier], CONTAINED_PAIRS)) & (
-            rank[earlier] < rank[later]
-        )
+        names = evidence.experiments["family"]
+        family = names.where(names != "").factorize(sort=True)[0]
+        related = (family[later] == family[earlier]) & (family[later] >= 0)
+        least = np.where(related, CONTAINED_SHARE_IN_FAMILY, CONTAINED_SHARE) * size[earlier]
+        held = (overlap.data >= np.maximum(least, CONTAINED_PAIRS)) & (rank[earlier] < rank[later])
         contains = [np.sort(earlier[held][rows]) for rows in rows_by_experiment(later[held], len(size))]
-        family = evidence.experiments["family"]
-        return cls(order, family.where(family != "").factorize(sort=True)[0], contains)
+        return cls(order, family, contains)
 
     def earlier_in_family(self, experiment: int) -> np.ndarray:
         earlier = self.order[: np.flatnonzero(self.order == experiment)[0]]

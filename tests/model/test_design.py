@@ -8,6 +8,7 @@ from scipy import stats
 import edgewise as ew
 from edgewise.model.build import design_of
 from edgewise.model.coverage import choose_coverage
+from edgewise.model.dependence import Lineage
 from edgewise.model.distributions import partition_logp, partition_random, reports_logp
 from edgewise.simulation import simulate
 
@@ -91,6 +92,13 @@ def test_the_automatic_rule_tells_partial_screens_from_whole_ones():
     }
     assert rules == dict.fromkeys(graphs, "all") | {"half": "nodes", "baited": "baits"}
     assert choose_coverage(simulate(random_seed=1).evidence, "auto").complete
+
+
+@pytest.mark.parametrize(("family", "contains"), [("", []), ("pull-down", [0])])
+def test_a_release_of_the_same_family_may_withdraw_a_few_pairs(family, contains):
+    b, experiment = np.append(np.arange(1, 101), np.arange(3, 201)), np.repeat([0, 1], [100, 198])
+    evidence = ew.Evidence.from_arrays(0 * b, b, experiment, nodes=201, experiments=2, families=[family] * 2)
+    assert Lineage.of(evidence).contains[1].tolist() == contains
 
 
 def test_the_count_of_reports_has_the_distribution_of_a_sum_of_binomials():
