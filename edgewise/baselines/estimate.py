@@ -8,23 +8,10 @@ import numpy as np
 import pandas as pd
 
 from edgewise.evidence import Evidence
-from edgewise.model.pairs import pair_keys
+from edgewise.model.pairs import pair_keys, starts_run
 
 if TYPE_CHECKING:
     from edgewise.posterior.result import Fit
-
-
-def starts_run(keys: np.ndarray) -> np.ndarray:
-    """Which keys differ from the one before."""
-    starts = np.ones(len(keys), dtype=bool)
-    starts[1:] = keys[1:] != keys[:-1]
-    return starts
-
-
-def distinct(keys: np.ndarray) -> np.ndarray:
-    """The keys sorted, each once. For integers this is several times as fast as `np.unique`, which hashes them."""
-    keys = np.sort(keys)
-    return keys[starts_run(keys)]
 
 
 class Support(NamedTuple):

@@ -9,11 +9,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from edgewise.baselines.estimate import distinct, support_of
+from edgewise.baselines.estimate import support_of
 from edgewise.errors import InputError
 from edgewise.evidence import Evidence
 from edgewise.evidence.labels import label_index
-from edgewise.model.pairs import find, module_pairs, pair_keys
+from edgewise.model.pairs import distinct, find, module_pairs, pair_keys
 from edgewise.tables import listing
 
 MAX_PAIRS = 50_000_000

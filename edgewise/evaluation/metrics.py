@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from edgewise.baselines.estimate import Estimate, as_estimate, starts_run
+from edgewise.baselines.estimate import Estimate, as_estimate
 from edgewise.baselines.reference import Reference
 from edgewise.errors import InputError
+from edgewise.model.pairs import starts_run
 
 if TYPE_CHECKING:
     from edgewise.posterior.result import Fit

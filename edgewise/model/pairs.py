@@ -40,10 +40,17 @@ def pair_keys(a: np.ndarray, b: np.ndarray, node_count: int) -> np.ndarray:
     return np.minimum(a, b).astype(np.int64) * node_count + np.maximum(a, b)
 
 
+def starts_run(keys: np.ndarray) -> np.ndarray:
+    """Which keys differ from the one before."""
+    starts = np.ones(len(keys), dtype=bool)
+    starts[1:] = keys[1:] != keys[:-1]
+    return starts
+
+
 def distinct(*keys: np.ndarray) -> np.ndarray:
-    """The sorted union of non-negative keys. Sorting is several times quicker here than NumPy's hashing."""
+    """The sorted union of integer keys. Sorting is several times quicker here than NumPy's hashing."""
     ordered = np.sort(np.concatenate([np.empty(0, np.int64), *keys]))
-    return ordered[np.diff(ordered, prepend=-1) > 0]
+    return ordered[starts_run(ordered)]
 
 
 def find(sorted_keys: np.ndarray, keys: np.ndarray) -> np.ndarray:

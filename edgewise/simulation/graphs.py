@@ -7,10 +7,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from edgewise.baselines.estimate import distinct
 from edgewise.errors import InputError
 from edgewise.evidence.labels import in_order, label_index
-from edgewise.model.pairs import Adjacency, adjacency, find, pair_keys, ranges
+from edgewise.model.pairs import Adjacency, adjacency, distinct, find, pair_keys, ranges
 from edgewise.simulation.design import Design
 
 LARGEST_COMPLEX = 80
