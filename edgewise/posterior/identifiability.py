@@ -4,16 +4,17 @@ import numpy as np
 from scipy import sparse
 
 from edgewise.evidence import Evidence
-from edgewise.model.dependence import CONTAINED_PAIRS, CONTAINED_SHARE, overlaps
+from edgewise.model.dependence import Lineage, overlaps
+from edgewise.model.pairs import pair_keys
 
 FEWEST_SHARED = 3
 
 
-def check_overlap(evidence: Evidence, copies_count: bool) -> str | None:
+def check_overlap(evidence: Evidence, lineage: Lineage | None) -> str | None:
     """Say what is missing, unless some three experiments each share more pairs than chance would give.
 
-    Two experiments give three counts for five unknowns. Unless `copies_count`, one that contains another is no witness
-    for it.
+    Two experiments give three counts for five unknowns. Given their `lineage`, one that contains another is no
+    witness for it.
     """
     advice = "The results then rest largely on the priors. Add an overlapping experiment, or set the priors."
     too_little = "The experiments have too little overlap to identify their error rates"
@@ -25,8 +26,10 @@ def check_overlap(evidence: Evidence, copies_count: bool) -> str | None:
     linked = (first != second) & (overlap.data >= np.maximum(FEWEST_SHARED, chance + 2 * np.sqrt(chance)))
     if not linked.any():
         return f"{too_little}: they share almost no pairs. {advice}"
-    if not copies_count:
-        linked &= overlap.data < np.maximum(CONTAINED_SHARE * np.minimum(size[first], size[second]), CONTAINED_PAIRS)
+    if lineage is not None:
+        later = np.repeat(np.arange(len(size)), [len(earlier) for earlier in lineage.contains])
+        copies = pair_keys(later, np.concatenate(lineage.contains), len(size))
+        linked &= ~np.isin(pair_keys(first, second, len(size)), copies)
     links = sparse.csr_array((np.ones(linked.sum()), (first[linked], second[linked])), overlap.shape)
     busiest = np.argsort(-links.sum(axis=1))[:200]
     if (links[busiest] @ links).multiply(links[busiest]).sum() == 0:

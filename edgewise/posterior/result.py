@@ -82,7 +82,7 @@ class Fit:
     @cached_property
     def identifiability(self) -> str | None:
         """A warning in plain words if the experiments overlap too little to identify their rates, or else None."""
-        return check_overlap(self.evidence, copies_count=not self.options["dependence"])
+        return check_overlap(self.evidence, self.lineage if self.options["dependence"] else None)
 
     @cached_property
     def unreported_degree(self) -> np.ndarray:
