@@ -73,6 +73,7 @@ _PARAMETERS = [
     ),
     _part("sticky", "Some baits and preys attract false reports."),
     _part("modules", "Edges gather in complexes."),
+    _part("hubs", "Some nodes have many more edges than others."),
     _part("dependence", "Experiments share errors or data."),
     _part("hierarchy", "Small experiments share a prior by method."),
     _part("scores", "Authors' scores are evidence."),

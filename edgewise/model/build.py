@@ -11,11 +11,18 @@ import pytensor.tensor as pt
 
 from edgewise.errors import InputError, InputWarning
 from edgewise.evidence import Evidence
+from edgewise.model.artefacts import LEAST_RATE, LEVEL_PRIOR
 from edgewise.model.dependence import CONTAINED, CONTEXTS
 from edgewise.model.design import Design, lay_out
 from edgewise.model.distributions import partition_logp, partition_random, partition_start
 from edgewise.model.hierarchy import beta_parameters
-from edgewise.model.likelihood import declare_paper_reports, declare_structured_reports, listed_density, take
+from edgewise.model.hubs import MOST_HUB_SHARE, level_probabilities
+from edgewise.model.likelihood import (
+    declare_paper_reports,
+    declare_structured_reports,
+    listed_density,
+    take,
+)
 from edgewise.model.parts import choose_parts
 from edgewise.model.sticky import ROLES
 
@@ -45,6 +52,7 @@ def build_model(
     dependence: bool | None = None,
     hierarchy: bool | None = None,
     scores: bool | None = None,
+    hubs: bool | None = None,
 ) -> pm.Model:
     """Declare the latent graph G, each experiment's error rates theta, and the reports X (Weile et al. 2012, eq. 6).
 
@@ -63,10 +71,10 @@ def build_model(
         Columns `a`, `b` and `probability`: the prior probability of chosen pairs.
     pair_density
         A function from a table of all pairs (`a`, `b`) to a tensor of their prior probabilities, called within the
-        model. It replaces `density`, `pair_priors` and the modules, and implies `per_pair`.
+        model. It replaces `density`, `pair_priors`, the modules and the hubs, and implies `per_pair`.
     per_pair
         Give every pair its own Bernoulli variable in `edges`, instead of grouping them. For small graphs.
-    coverage, sticky, modules, dependence, hierarchy, scores
+    coverage, sticky, modules, dependence, hierarchy, scores, hubs
         Switch single parts of the chosen `model` on or off: see `edgewise.model.parts.Parts`.
 
     Examples
@@ -77,9 +85,9 @@ def build_model(
     [false_positive_rate, false_negative_rate, density, edges]
     """
     if pair_density is not None:
-        if modules or density is not None or pair_priors is not None:
-            raise InputError("pair_density sets every pair's prior: leave out density, pair_priors and modules.")
-        modules, per_pair = False, True
+        if modules or hubs or density is not None or pair_priors is not None:
+            raise InputError("pair_density sets every pair's prior: leave out density, pair_priors, modules and hubs.")
+        modules, hubs, per_pair = False, False, True
     parts = choose_parts(
         model,
         coverage=coverage,
@@ -88,6 +96,7 @@ def build_model(
         dependence=dependence,
         hierarchy=hierarchy,
         scores=scores,
+        hubs=hubs,
     )
     if parts.coverage == "all" and evidence.tested:
         message = (
@@ -102,6 +111,7 @@ def build_model(
         if pair_density is None:
             _declare_density(declared, design, density)
             _declare_modules(declared, design)
+            _declare_hubs(declared, design)
             prior = listed_density(design, declared)
             if not (unfixed := np.isnan(design.groups.prior)).all():
                 prior = pt.where(unfixed, prior, design.groups.prior)
@@ -111,6 +121,7 @@ def build_model(
             if "density" in declared:
                 raise InputError("pair_density cannot declare 'density', which names the prior that all pairs share.")
         _declare_report_parts(declared, design)
+        _declare_artefacts(declared, design)
         declared.add_coord("group", length=len(design.groups.size))
         declared.add_coord("report", length=len(design.groups.report_experiment))
         edges = pm.Binomial("edges", design.groups.size, prior, dims="group")
@@ -167,12 +178,17 @@ def _declare_rate(model: pm.Model, design: Design, name: str, prior: RatePrior) 
     return pm.Beta(name, a, b, dims="experiment")
 
 
+def _sparsity(design: Design) -> float:
+    """One over the density at which a node has `TYPICAL_DEGREE` edges."""
+    return max(1, (design.node_count - 1) / TYPICAL_DEGREE)
+
+
 def _declare_density(model: pm.Model, design: Design, density: Any) -> None:
     if callable(density):
         _declare_own(model, "density", density)
     elif density is None:
         # Edges that nobody tested are drawn one by one, so the parts need a prior that expects a sparse network.
-        pm.Beta("density", 1, 1 if design.plain else max(1, (design.node_count - 1) / TYPICAL_DEGREE))
+        pm.Beta("density", 1, 1 if design.plain else _sparsity(design))
     elif np.ndim(density):
         pm.Beta("density", *_beta_prior(density, "density"))
     elif 0 < density < 1:
@@ -186,7 +202,7 @@ def _declare_modules(model: pm.Model, design: Design) -> None:
         return
     model.add_coord("node", length=design.node_count)
     model.add_coord("label", length=design.node_count)
-    concentration = pm.LogNormal("module_concentration", np.log(design.node_count), 0.5, default_transform=None)
+    concentration = pm.LogNormal("module_concentration", np.log(design.node_count / 4), 1, default_transform=None)
     pm.CustomDist(
         "module",
         concentration,
@@ -199,6 +215,23 @@ def _declare_modules(model: pm.Model, design: Design) -> None:
     pm.Beta("module_density", *MODULE_DENSITY, dims="label", default_transform=None)
 
 
+def _declare_hubs(model: pm.Model, design: Design) -> None:
+    if design.hubs:
+        model.add_coord("node", length=design.node_count)
+        share = pm.Uniform("hub_share", 0, MOST_HUB_SHARE, default_transform=None)
+        pm.Categorical("hub_level", level_probabilities(share), dims="node")
+
+
+def _declare_artefacts(model: pm.Model, design: Design) -> None:
+    artefacts, names = design.artefacts, design.evidence.experiments.index
+    if artefacts.families:
+        model.add_coords({"family": list(artefacts.families), "screen": list(names[artefacts.experiment])})
+        model.add_coord("node", length=design.node_count)
+        pm.Uniform("artefact_rate", LEAST_RATE, 1, dims="screen", default_transform=None)
+        pm.Gamma("artefact_density", 1, _sparsity(design), dims="family", default_transform=None)
+        pm.Categorical("artefact_level", LEVEL_PRIOR, dims=("family", "node"))
+
+
 def _declare_report_parts(model: pm.Model, design: Design) -> None:
     if design.plain:
         return
@@ -209,7 +242,7 @@ def _declare_report_parts(model: pm.Model, design: Design) -> None:
         model.add_coord("weight", length=len(weights.side))
         variance = pm.Uniform("sticky_variance", 0, MOST_STICKY_VARIANCE, dims="side", default_transform=None)
         pm.Gamma(
-            "stickiness", weights.multiplicity / take(variance, weights.side), 1, dims="weight", default_transform=None
+            "stickiness", weights.expected / take(variance, weights.side), 1, dims="weight", default_transform=None
         )
     if len(echoes.context):
         links = zip(names[echoes.experiment], echoes.context, strict=True)

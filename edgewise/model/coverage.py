@@ -23,7 +23,8 @@ class NodeCoverage(NamedTuple):
     """Coverage by node, for the kernels that meet pairs which nobody listed.
 
     `everywhere` experiments try every pair once. Those that try their baits against everything are listed under each
-    bait. Each of the remaining, `restricted` experiments has a bit in `bait_bits` and `prey_bits` of its nodes.
+    bait. Each of the remaining, `restricted` experiments has a bit in `bait_bits` and `prey_bits` of its nodes. `idle`
+    is that of each experiment's `Space`.
     """
 
     everywhere: np.ndarray
@@ -33,16 +34,21 @@ class NodeCoverage(NamedTuple):
     restricted: np.ndarray
     bait_bits: np.ndarray
     prey_bits: np.ndarray
+    idle: np.ndarray
 
 
 @dataclass(frozen=True)
 class Space:
-    """One experiment's baits against its preys, as sorted node positions. None stands for every node."""
+    """One experiment's baits against its preys, as sorted node positions. None stands for every node.
+
+    Each other node counts as the fraction `idle` of a bait that caught nothing: see `edgewise.model.idle`.
+    """
 
     rule: str
     baits: np.ndarray | None = None
     preys: np.ndarray | None = None
     directed: bool = False
+    idle: float = 0.0
 
     @property
     def square(self) -> bool:
@@ -132,6 +138,7 @@ class Coverage:
             restricted=np.array(restricted, np.int64),
             bait_bits=bits[0],
             prey_bits=bits[1],
+            idle=np.array([space.idle for space in self.spaces]),
         )
 
 

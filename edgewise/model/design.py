@@ -9,11 +9,24 @@ import pandas as pd
 
 from edgewise.errors import InputError
 from edgewise.evidence import Evidence
+from edgewise.model.artefacts import Artefacts, identified_families, lay_out_artefacts
 from edgewise.model.coverage import Coverage, choose_coverage
 from edgewise.model.dependence import CONTAINED, Echoes, lay_out_echoes
 from edgewise.model.hierarchy import Methods, group_by_method
-from edgewise.model.pairs import Adjacency, adjacency, distinct, pair_keys, pair_positions, ranges, starts
+from edgewise.model.idle import idle_shares, with_idle_baits
+from edgewise.model.pairs import (
+    Adjacency,
+    Ordered,
+    adjacency,
+    distinct,
+    ordered,
+    pair_keys,
+    pair_positions,
+    ranges,
+    starts,
+)
 from edgewise.model.parts import Parts
+from edgewise.model.reputation import reputations
 from edgewise.model.scores import Bands, lay_out_bands
 from edgewise.model.sticky import Weights, lay_out_weights
 from edgewise.model.trials import Hits, find_hits, find_stated_misses
@@ -91,6 +104,10 @@ class Design:
         return adjacency(self.a, self.b, self.node_count)
 
     @cached_property
+    def listed(self) -> Ordered:
+        return ordered(self.a, self.b, self.node_count)
+
+    @cached_property
     def hit_count(self) -> np.ndarray:
         """Each experiment's number of hits."""
         return np.bincount(self.hits.experiment, minlength=self.experiment_count)
@@ -114,7 +131,9 @@ class Design:
     @cached_property
     def _stickiness(self) -> tuple[Weights, np.ndarray]:
         hits = self.hits if self.parts.sticky else self.hits._replace(inside=np.zeros_like(self.hits.inside))
-        return lay_out_weights(self.coverage, hits)
+        return lay_out_weights(
+            self.coverage, hits, reputations(self._screens.values(), self.coverage, hits, self.hit_pair)
+        )
 
     @property
     def weights(self) -> Weights:
@@ -136,6 +155,28 @@ class Design:
     def fresh(self) -> np.ndarray:
         """Whether each hit is news, and not a report of an experiment that its own contains."""
         return np.append(self.echoes.context != CONTAINED, True)[self.echoes.of_hit]
+
+    @cached_property
+    def _screens(self) -> dict[str, np.ndarray]:
+        if not self.parts.dependence:
+            return {}
+        return identified_families(self.evidence, self.coverage, self.hits, self.hit_pair, self.fresh)
+
+    @cached_property
+    def artefacts(self) -> Artefacts:
+        return lay_out_artefacts(self._screens, self.coverage, self.hits, self.hit_pair, self.a, self.b)
+
+    @cached_property
+    def hubs(self) -> bool:
+        """Whether the graph has hubs.
+
+        Proteins that stick in every screen look like hubs, and so do baits whose role is unknown. Left to choose, the
+        model has hubs only if most hits come from screens that have roles and that another family checks.
+        """
+        if self.parts.hubs != "auto":
+            return bool(self.parts.hubs)
+        screens = self.artefacts.experiment
+        return bool(2 * self.hit_count[screens] @ self.coverage.by_node.directed[screens] > len(self.hit_pair))
 
     @cached_property
     def methods(self) -> Methods:
@@ -176,6 +217,8 @@ def lay_out(
     keys = distinct(hit_keys, miss_keys, prior_keys, _every_pair(node_count if per_pair else 0))
     a, b = (nodes.astype(np.int32) for nodes in np.divmod(keys, node_count))
     hit_pair = np.searchsorted(keys, hit_keys)
+    if not coverage.complete:
+        coverage = with_idle_baits(coverage, idle_shares(coverage, hits, hit_pair, a, b))
     prior = np.full(len(keys), np.nan)
     prior[np.searchsorted(keys, prior_keys)] = prior_values
 
@@ -183,7 +226,7 @@ def lay_out(
     group = np.arange(len(keys))
     has_scores = parts.scores and evidence.reports["score"].notna().any()
     plain = coverage.complete and not (
-        parts.sticky or parts.modules or parts.dependence or parts.hierarchy or has_scores
+        parts.sticky or parts.modules or parts.hubs is True or parts.dependence or parts.hierarchy or has_scores
     )
     if plain and not per_pair:
         groups, group = _merge_alike(groups, len(coverage.spaces), node_count * (node_count - 1) // 2 - len(keys))

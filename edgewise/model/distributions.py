@@ -1,10 +1,15 @@
 """The two distributions that PyMC does not have."""
 
+import math
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+
+# Of the Pitman-Yor process. With none, as in the Chinese restaurant, a few large complexes could be had only together
+# with hundreds of chance pairs and triples. Where it was learned, from real or simulated screens, it came near this.
+DISCOUNT = 0.75
 
 
 def reports_random(edges: Any, sensitivity: Any, non_edges: Any, false_positive_rate: Any, size: Any) -> Any:
@@ -23,12 +28,14 @@ def reports_logp(value: Any, edges: Any, sensitivity: Any, non_edges: Any, false
 
 
 def partition_random(concentration: np.ndarray, rng: np.random.Generator, size: tuple[int, ...]) -> np.ndarray:
-    """A Chinese restaurant process whose tables take distinct labels at random, from as many as there are nodes."""
+    """A Pitman-Yor process whose modules take distinct labels at random, from as many as there are nodes."""
     labels = np.empty(size, np.int64)
     for index in np.ndindex(size[:-1]):
         row, value = labels[index], np.broadcast_to(concentration, size)[index][0]
         for node, fresh in enumerate(rng.permutation(size[-1])):
-            row[node] = fresh if rng.random() < value / (value + node) else row[rng.integers(node)]
+            used, size_of = np.unique(row[:node], return_counts=True)
+            weight = np.append(size_of - DISCOUNT, value + DISCOUNT * len(used))
+            row[node] = rng.choice(np.append(used, fresh), p=weight / weight.sum())
     return labels
 
 
@@ -37,7 +44,9 @@ def partition_logp(value: Any, concentration: Any) -> Any:
     count, concentration = value.shape[-1], concentration.mean()
     size = pt.zeros(count)[value].inc(1)
     used = (size > 0).sum()
-    partition = used * pt.log(concentration) + pt.gammaln(pt.maximum(size, 1)).sum()
+    partition = used * np.log(DISCOUNT) + pt.gammaln(concentration / DISCOUNT + used)
+    partition -= pt.gammaln(concentration / DISCOUNT)
+    partition += (pt.gammaln(pt.maximum(size, 1) - DISCOUNT) - math.lgamma(1 - DISCOUNT)).sum()
     partition += pt.gammaln(concentration) - pt.gammaln(concentration + count)
     return pt.full(value.shape, (partition + pt.gammaln(count - used + 1) - pt.gammaln(count + 1)) / count)
 

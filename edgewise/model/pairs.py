@@ -17,6 +17,13 @@ class Adjacency(NamedTuple):
     pair: np.ndarray
 
 
+class Ordered(NamedTuple):
+    """Pairs (a, b) in sorted order: `b[start[a]:start[a + 1]]` are the higher partners of node a."""
+
+    start: np.ndarray
+    b: np.ndarray
+
+
 def starts(owner: np.ndarray, count: int) -> np.ndarray:
     """Where the entries of each of `count` owners start, once they are sorted by owner."""
     return np.concatenate([[0], np.cumsum(np.bincount(owner, minlength=count))])
@@ -33,6 +40,11 @@ def adjacency(a: np.ndarray, b: np.ndarray, node_count: int) -> Adjacency:
     order = np.argsort(ends, kind="stable")
     partner = np.concatenate([b, a])[order]
     return Adjacency(starts(ends, node_count), partner.astype(np.int32), (order % max(len(a), 1)).astype(np.int32))
+
+
+def ordered(a: np.ndarray, b: np.ndarray, node_count: int) -> Ordered:
+    """Index sorted pairs (a, b) by their lower node."""
+    return Ordered(starts(a, node_count), b.astype(np.int32))
 
 
 def pair_keys(a: np.ndarray, b: np.ndarray, node_count: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from edgewise.errors import InputError
 
@@ -20,11 +20,13 @@ class Parts:
     modules
         Edges concentrate within latent complexes.
     dependence
-        Experiments repeat the reports of their assay family, and of experiments that they contain.
+        Experiments share the artefacts and errors of their assay family, and repeat the experiments that they contain.
     hierarchy
         The error rates of small experiments share a prior for each method.
     scores
         The authors' confidence scores are evidence.
+    hubs
+        Some nodes have many more edges than others. With "auto", only where the data can tell them from sticky nodes.
     """
 
     coverage: str | Mapping[str, str] = "all"
@@ -33,11 +35,12 @@ class Parts:
     dependence: bool = False
     hierarchy: bool = False
     scores: bool = False
+    hubs: bool | Literal["auto"] = False
 
 
 MODELS = {
     "paper": Parts(),
-    "structured": Parts(coverage="auto", sticky=True, modules=True, dependence=True, scores=True),
+    "structured": Parts(coverage="auto", sticky=True, modules=True, dependence=True, scores=True, hubs="auto"),
 }
 
 

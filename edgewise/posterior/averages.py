@@ -13,6 +13,7 @@ from edgewise.steps.chain import RATES, Values
 from edgewise.steps.concentration import mean_one
 from edgewise.steps.conditional import condition, modules_given
 from edgewise.steps.kernels import compute_posterior, kernel
+from edgewise.steps.reports import COVERED
 from edgewise.steps.silence import sample_unlisted_edges
 
 BATCHES = 5  # of each chain, for the Monte Carlo error
@@ -23,7 +24,17 @@ SNAPSHOT = {
     "echo_rate": ("echo",),
     "module": ("node",),
     "module_density": ("label",),
+    "hub_level": ("node",),
+    "artefact_rate": ("screen",),
+    "artefact_density": ("family",),
+    "artefact_level": ("family", "node"),
     "edges": ("byte",),
+}
+SNAPSHOT_TYPES = {
+    "module": np.int32,
+    "module_density": np.float32,
+    "hub_level": np.int8,
+    "artefact_level": np.int8,
 }
 
 
@@ -51,6 +62,7 @@ class Averages:
         self._false_reports = np.zeros((chains, draws, design.experiment_count))
         self._edge_count = np.zeros((chains, draws))
         size = len(design.a) // 8 + 16 * design.experiment_count + 8 * design.node_count * design.parts.modules
+        size += design.node_count * (design.hubs + len(design.artefacts.families))
         self._snapshot_every = max(
             1, chains * draws // np.clip(SNAPSHOT_BYTES // size, FEWEST_SNAPSHOTS, MOST_SNAPSHOTS)
         )
@@ -77,17 +89,11 @@ class Averages:
             given = condition(design, values)
             log_odds, modules = given.log_odds, modules_given(design.node_count, values)
             sums["report"] += given.hit_log_factor
-            hidden = sample_unlisted_edges(
-                design.coverage.by_node,
-                given.silence,
-                design.adjacency,
-                float(values.get("density", 0.5)),
-                *modules,
-                np.zeros(design.experiment_count),
-                rng,
-            )
+            coverage = design.coverage.by_node
+            hidden = sample_unlisted_edges(coverage, given.silence, design.listed, given.sparse, *modules, rng)
             self._edge_count[chain, draw] += len(hidden)
             sums["unlisted_degree"] += np.bincount(hidden.ravel(), minlength=design.node_count)
+            sums["covered"] += given.belief[:, 0, COVERED]
             if "stickiness" in values:
                 sums["weight"] += mean_one(design.weights, values["stickiness"])
         if "pair_density" in values:
@@ -104,11 +110,7 @@ class Averages:
         """The state, with one bit for each listed pair."""
         present = _place_edges(self.design.group, self.design.groups.size.copy(), values["edges"].copy(), rng)
         kept = {name: values[name] for name in SNAPSHOT if name in values} | {"edges": np.packbits(present)}
-        if "module" in kept:
-            kept.update(
-                module=kept["module"].astype(np.int32), module_density=kept["module_density"].astype(np.float32)
-            )
-        return kept
+        return {name: np.asarray(value, SNAPSHOT_TYPES.get(name)) for name, value in kept.items()}
 
     def derived(self) -> dict[str, Any]:
         """The draws of quantities that follow from the graph, for the trace's posterior."""
@@ -144,7 +146,16 @@ class Averages:
             "report_log_factor": ("report", np.bincount(design.hits.row, report)),
             "echo_experiment": ("echo", design.echoes.experiment),
             "echo_context": ("echo", design.echoes.context),
+            "idle_share": ("experiment", design.coverage.by_node.idle),
         }
+        if design.artefacts.families:
+            echo, candidate = design.echoes.of_hit + 1, design.artefacts.of_hit
+            covered = np.append(mean("covered"), 0)[candidate] * (1 - probability[design.hit_pair])
+            repeats, hits = (np.bincount(echo, own, len(design.echoes.silent) + 1)[1:] for own in (covered, None))
+            means |= {
+                "screen_experiment": ("screen", design.artefacts.experiment),
+                "echo_by_artefacts": ("echo", repeats / (hits + design.echoes.silent)),
+            }
         if design.parts.sticky and len(design.weights.side):
             weights = design.weights
             means |= {

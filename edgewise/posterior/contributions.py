@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import logit
 
 from edgewise.model.pairs import find, pair_keys, pair_positions
+from edgewise.steps.chain import RATES
 
 if TYPE_CHECKING:
     from edgewise.posterior.result import Fit
@@ -23,10 +24,12 @@ def contributions(fit: "Fit", first: Hashable, second: Hashable) -> pd.DataFrame
     rows = np.flatnonzero(fit.report_pair == listed)
     extra_experiment, extra_keys = fit.extra_trials
     trials = np.bincount(extra_experiment[extra_keys == key], minlength=count)
-    trials += [space.trials_of(a, b)[0] for space in latent.coverage.spaces]
+    inside = np.array([space.trials_of(a, b)[0] for space in latent.coverage.spaces])
+    trials += inside
 
     states = latent.states[:: max(1, len(latent.states) // 200)]
     log_odds = trials * np.mean([latent.silence(state).log_experiment for state in states], axis=0)
+    idle = latent.coverage.by_node.idle * (2 - inside) @ np.mean([np.log(state[RATES[1]]) for state in states], axis=0)
     reporting = evidence.reports["experiment"].to_numpy()[rows]
     log_odds[reporting] += latent.means["report_log_factor"].to_numpy()[rows]
     outcome = np.where(trials > 0, "missed", "untested").astype(object)
@@ -34,12 +37,12 @@ def contributions(fit: "Fit", first: Hashable, second: Hashable) -> pd.DataFrame
     prior = float(latent.means["prior"][listed]) if listed >= 0 else np.nan
     probability = latent.probability(a, b)[0]
     if not np.isnan(prior):
-        prior_log_odds = logit(prior)
+        prior_log_odds = logit(prior) + idle
     elif fit.options["modules"] and CERTAIN < probability < 1 - CERTAIN:
         # Whether the two share a module is itself uncertain, and a mean over both cases would describe neither.
         prior_log_odds = logit(probability) - log_odds.sum()
     else:
-        prior_log_odds = np.mean([logit(latent.prior(state, a, b)) for state in states])
+        prior_log_odds = np.mean([logit(latent.prior(state, a, b)) for state in states]) + idle
     return pd.DataFrame(
         {
             "source": ["prior", *evidence.experiments.index],

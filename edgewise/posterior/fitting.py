@@ -14,8 +14,8 @@ from edgewise.model.design import Design
 from edgewise.posterior.averages import Averages
 from edgewise.posterior.result import Fit
 from edgewise.posterior.sampling import choose_seed, sample
-from edgewise.steps.chain import RATES
-from edgewise.steps.gibbs import LATENT, GibbsStep
+from edgewise.steps.chain import LATENT, RATES
+from edgewise.steps.gibbs import GibbsStep
 from edgewise.steps.structured import sweeps_per_draw
 
 # Draws and tuning draws, for the paper's model and with parts on. The latter takes several sweeps for a draw.
@@ -75,7 +75,8 @@ def fit(
     functions = {name: value for name, value in model_options.items() if callable(value)}
     options = {"model": model, "random_seed": random_seed, "chains": chains}
     options |= {name: value for name, value in model_options.items() if name != "pair_priors"} | asdict(design.parts)
-    options |= {"plain": design.plain, "coverage_rules": [space.rule for space in design.coverage.spaces]}
+    options |= {"hubs": design.hubs, "plain": design.plain}
+    options |= {"coverage_rules": [space.rule for space in design.coverage.spaces]}
     large = () if keep_edges else (*LATENT, "module_density")
 
     def run(draws: int, tune: int) -> Fit:

@@ -29,6 +29,8 @@ def log_forecast(fit: Fit, held_out: pd.DataFrame) -> np.ndarray:
 
     trial = hits.trials(find(keys, pair_keys(hits.bait, hits.prey, count)))
     own_trials = [trial[rows] for rows in rows_by_experiment(hits.experiment, experiment_count)]
+    if "echo_by_artefacts" in latent.means:  # to a forecast, a repeated artefact is one more echo
+        mean["echo_rate"] = mean["echo_rate"] + latent.means["echo_by_artefacts"].to_numpy()
     rates = echo_rates(fit, mean)
     echoing = contexts(fit.lineage, latent.coverage, pairs, own_trials) if rates.any() else ()
     echoes = {index: (tried[context > 0] >> 1, context[context > 0]) for index, tried, context, _ in echoing}

@@ -7,10 +7,10 @@ import numpy as np
 import xarray as xr
 
 from edgewise.model.coverage import Coverage
-from edgewise.model.pairs import Adjacency, adjacency, find, module_pairs, pair_keys
+from edgewise.model.pairs import Ordered, find, module_pairs, ordered, pair_keys
 from edgewise.steps.chain import Values
-from edgewise.steps.conditional import modules_given, silence_given
-from edgewise.steps.silence import Silence, sample_unlisted_edges, silent_factors
+from edgewise.steps.conditional import modules_given, silence_given, sparse_given
+from edgewise.steps.silence import Silence, sample_unlisted_edges, silent_factors, weigh_silence
 
 OFTEN_TOGETHER = 0.05
 
@@ -30,8 +30,8 @@ class LatentGraph:
         return pair_keys(self.means["a"].to_numpy(), self.means["b"].to_numpy(), self.coverage.node_count)
 
     @cached_property
-    def adjacency(self) -> Adjacency:
-        return adjacency(self.means["a"].to_numpy(), self.means["b"].to_numpy(), self.coverage.node_count)
+    def listed(self) -> Ordered:
+        return ordered(self.means["a"].to_numpy(), self.means["b"].to_numpy(), self.coverage.node_count)
 
     @cached_property
     def states(self) -> list[Values]:
@@ -46,14 +46,15 @@ class LatentGraph:
     def prior(self, state: Values, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """The prior probability of each pair in one state, unless it has one of its own."""
         module, density = modules_given(self.coverage.node_count, state)
-        return np.where(module[a] == module[b], density[module[a]], state.get("density", np.nan))
+        between = sparse_given(self.coverage.node_count, state).between(a, b)
+        return np.where(module[a] == module[b], density[module[a]], between)
 
     def probability(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """The posterior probability of each pair."""
         listed = find(self.keys, pair_keys(a, b, self.coverage.node_count))
         probability = np.where(listed >= 0, self.means["probability"].to_numpy()[listed], 0.0)
         a, b = a[listed < 0].astype(np.int64), b[listed < 0].astype(np.int64)
-        if self.coverage.complete and "module" not in self.snapshots:  # all unlisted pairs are alike
+        if self.coverage.complete and not {"module", "hub_level"} & set(self.snapshots):  # all unlisted pairs are alike
             a, b = a[:1], b[:1]
         total = np.zeros(len(a))
         for state in self.states if len(a) else ():
@@ -81,12 +82,11 @@ class LatentGraph:
         """The edges of a new graph, given only a state's modules and densities."""
         own = self.means["prior"].to_numpy()
         prior = np.where(np.isnan(own), self.prior(state, *np.divmod(self.keys, self.coverage.node_count)), own)
-        blind = silence_given(self.coverage, True, {"false_negative_rate": np.ones(len(self.coverage.spaces))})
+        blind = weigh_silence(self.coverage.by_node, np.ones(len(self.coverage.spaces)))
         return self._complete(self.keys[rng.random(len(prior)) < prior], state, blind, rng)
 
     def _complete(self, listed: np.ndarray, state: Values, silence: Silence, rng: np.random.Generator) -> np.ndarray:
-        count, density = self.coverage.node_count, float(state.get("density", 0.5))
-        trials = np.zeros(len(self.coverage.spaces))
-        modules = modules_given(count, state)
-        hidden = sample_unlisted_edges(self.coverage.by_node, silence, self.adjacency, density, *modules, trials, rng)
+        count = self.coverage.node_count
+        prior = sparse_given(count, state), *modules_given(count, state)
+        hidden = sample_unlisted_edges(self.coverage.by_node, silence, self.listed, *prior, rng)
         return np.concatenate([np.column_stack(np.divmod(listed, count)), hidden])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from edgewise.model.artefacts import LEVEL_WEIGHT
 from edgewise.model.coverage import Space
 from edgewise.model.dependence import CONTAINED, CONTEXTS
 from edgewise.model.pairs import adjacency, distinct, find, pair_keys
@@ -61,14 +62,32 @@ def _echoes(
     return pairs[rng.random(len(pairs)) > (1 - rates[context]) ** space.trials_of(*np.divmod(pairs, count))]
 
 
+def _artefacts(fit: "Fit", state: Values, rng: np.random.Generator) -> dict[int, np.ndarray]:
+    """The pairs that each screen picks up from its family's artefacts."""
+    if "artefact_rate" not in state:
+        return {}
+    experiment, count = fit.latent.means["screen_experiment"].to_numpy(), len(fit.evidence.nodes)
+    events = []
+    for density, weight in zip(state["artefact_density"], LEVEL_WEIGHT[state["artefact_level"]], strict=True):
+        a, b = rng.choice(count, (2, rng.poisson(density * weight.sum() ** 2 / 2)), p=weight / weight.sum())
+        events.append(distinct(pair_keys(a, b, count)[a != b]))
+    family = fit.evidence.experiments["family"].iloc[experiment].factorize()[0]
+    found = {}
+    for index, rate, own in zip(experiment.tolist(), state["artefact_rate"], family, strict=True):
+        trials = fit.latent.coverage.spaces[index].trials_of(*np.divmod(events[own], count))
+        found[index] = events[own][rng.random(len(trials)) > (1 - rate) ** trials]
+    return found
+
+
 def replicate(fit: "Fit", experiments: Iterable[int] | None, rng: np.random.Generator) -> pd.DataFrame:
     latent, lineage, count = fit.latent, fit.lineage, len(fit.evidence.nodes)
     state = latent.states[rng.integers(len(latent.states))]
     a, b = latent.draw_from_prior(state, rng).T
     edges = np.sort(pair_keys(a, b, count))
-    graph, echo = adjacency(*np.divmod(edges, count), count), echo_rates(fit, state)
+    graph_ends = np.divmod(edges, count)
+    graph, echo = adjacency(*graph_ends, count), echo_rates(fit, state)
     stated_experiment, stated_keys = fit.extra_trials
-    found = dict(enumerate(fit.reported_keys))
+    found, artefacts = dict(enumerate(fit.reported_keys)), _artefacts(fit, state, rng)
     wanted = lineage.order if experiments is None else lineage.order[np.isin(lineage.order, list(experiments))]
     for index in wanted:
         space = latent.coverage.spaces[index]
@@ -79,7 +98,10 @@ def replicate(fit: "Fit", experiments: Iterable[int] | None, rng: np.random.Gene
             tried[rng.random(len(tried)) > beta],
             false if latent.sticky else false[find(edges, false) < 0],
             stated[rng.random(len(stated)) < np.where(find(edges, stated) >= 0, 1 - beta, alpha)],
+            artefacts.get(index, edges[:0]),
         ]
+        if space.idle:
+            keys.append(edges[rng.random(len(edges)) > beta ** (space.idle * (2 - space.trials_of(*graph_ends)))])
         if echo[index].any():
             copied = distinct(*(found[source] for source in lineage.contains[index]))
             family = [found[earlier] for earlier in lineage.earlier_in_family(index)]

@@ -15,12 +15,14 @@ from edgewise.errors import InputError
 from edgewise.evidence import Evidence
 from edgewise.model.coverage import choose_coverage, rows_by_experiment
 from edgewise.model.dependence import Lineage
+from edgewise.model.idle import with_idle_baits
 from edgewise.model.pairs import pair_keys, pair_positions
 from edgewise.model.trials import Hits, find_hits, find_stated_misses
 from edgewise.posterior import contributions, predictive, summary
 from edgewise.posterior.convergence import Verdict, judge
 from edgewise.posterior.identifiability import check_overlap
 from edgewise.posterior.latent import LatentGraph
+from edgewise.steps.chain import LATENT
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -77,7 +79,7 @@ class Fit:
     def verdict(self) -> Verdict:
         """Whether the chains converged, from ArviZ's R-hat and effective sample size."""
         posterior = self.trace["posterior"].to_dataset()
-        return judge(posterior.drop_vars(["edges", "module", "module_density", "stickiness"], errors="ignore"))
+        return judge(posterior.drop_vars([*LATENT, "module_density"], errors="ignore"))
 
     @cached_property
     def identifiability(self) -> str | None:
@@ -167,6 +169,7 @@ class Fit:
         rules = zip(self.evidence.experiments.index, self.options["coverage_rules"], strict=True)
         coverage = choose_coverage(self.evidence, {name: rule.replace("given", "auto") for name, rule in rules})
         means, snapshots = (self.trace[group].to_dataset() for group in ("means", "snapshots"))
+        coverage = with_idle_baits(coverage, means["idle_share"].to_numpy())
         return LatentGraph(coverage, self.options["sticky"], means, snapshots)
 
     @cached_property

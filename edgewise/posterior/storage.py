@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from edgewise import output
 from edgewise.evidence import Evidence
 from edgewise.posterior import export
@@ -40,4 +42,10 @@ def load(folder: output.Place) -> Fit:
     record = output.read_record(folder, KIND, needs=[_TRACE, _EVIDENCE])
     with output.interpreting(folder):
         evidence = Evidence.load(folder / _EVIDENCE)
-        return Fit(evidence=evidence, options=record["options"], trace=output.read_netcdf(folder / _TRACE))
+        options, trace = record["options"], output.read_netcdf(folder / _TRACE)
+        if record["format_version"] == 1:  # its models had neither hubs nor idle baits
+            options["hubs"] = False
+            trace["means"] = (
+                trace["means"].to_dataset().assign(idle_share=("experiment", np.zeros(len(evidence.experiments))))
+            )
+        return Fit(evidence=evidence, options=options, trace=trace)

@@ -14,6 +14,7 @@ from edgewise.steps.shortcuts import REFLECTED_SHARE, Shortcuts, jump_along_ridg
 
 type Values = dict[str, np.ndarray]
 RATES = ("false_positive_rate", "false_negative_rate", "density")
+LATENT = ("edges", "module", "stickiness", "hub_level", "artefact_level")
 LARGE_GROUP = 10  # pairs, from which the jump along the ridge sums a group out
 
 

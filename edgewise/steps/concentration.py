@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from edgewise.model.reputation import GRADES
 from edgewise.model.sticky import Weights
 from edgewise.steps.kernels import TINY, kernel
 
@@ -25,7 +26,10 @@ def _log_posterior(x: float, prior: np.ndarray, power: float, size: float, draws
     total = power * x - ((x - prior[0]) / prior[1]) ** 2 / 2
     total += math.lgamma(size * concentration) - math.lgamma(size * concentration + draws)
     for row in range(len(tail)):
-        total += tail[row, 1] * (math.lgamma(concentration + tail[row, 0]) - math.lgamma(concentration))
+        own = concentration * tail[row, 0]
+        total += tail[row, 2] * (
+            math.log(own) if tail[row, 1] == 1 else math.lgamma(own + tail[row, 1]) - math.lgamma(own)
+        )
     return total
 
 
@@ -35,8 +39,8 @@ def sample_concentration(
 ) -> float:
     """One slice-sampling update of c, where `prior` has the mean, deviation and bounds of a normal ln c.
 
-    The likelihood is c^power Gamma(size c) / Gamma(size c + draws), times (Gamma(c + k) / Gamma(c))^n for each row (k,
-    n) of `tail`.
+    The likelihood is c^power Gamma(size c) / Gamma(size c + draws), times (Gamma(m c + k) / Gamma(m c))^n for each row
+    (m, k, n) of `tail`.
     """
     x = min(max(math.log(value), prior[2]), prior[3])
     level = _log_posterior(x, prior, power, size, draws, tail) + math.log1p(-rng.random())
@@ -86,20 +90,21 @@ def sample_variance(
         most = draws = 0.0
         for entry in range(first, last):
             most, draws = max(most, own[entry]), draws + own[entry]
-        frequency = np.zeros(int(most) + 1)
+        row_of, tail, rows = np.zeros((GRADES, int(most) + 1), np.int64), np.zeros((last - first, 3)), 0
         for entry in range(first, last):
-            frequency[int(own[entry])] += 1
-        tail, rows = np.empty((len(frequency), 2)), 0
-        for count in range(1, len(frequency)):
-            tail[rows, 0], tail[rows, 1] = count, frequency[count]
-            rows += frequency[count] > 0
+            grade, count = weights.grade[entry], int(own[entry])
+            if count and not row_of[grade, count]:
+                tail[rows, 0], tail[rows, 1] = weights.expected[entry], count
+                rows = row_of[grade, count] = rows + 1
+            if count:
+                tail[row_of[grade, count] - 1, 2] += 1
         size = float(weights.side_size[side])
         variance[side] = 1 / sample_concentration(1 / variance[side], prior, -1.0, size, draws, tail[:rows], rng)
 
 
 def sample_stickiness(weights: Weights, own: np.ndarray, evenness: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Draw the Gamma variables behind the weights: their shares follow the events, and their total only its prior."""
-    drawn = np.maximum(rng.standard_gamma(evenness[weights.side] * weights.multiplicity + own), TINY)
+    drawn = np.maximum(rng.standard_gamma(evenness[weights.side] * weights.expected + own), TINY)
     total = rng.standard_gamma(evenness * weights.side_size)
     return np.maximum(drawn * (total / np.add.reduceat(drawn, weights.side_start[:-1]))[weights.side], TINY)
 

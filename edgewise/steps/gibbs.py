@@ -11,7 +11,7 @@ from pymc.util import get_random_generator, get_value_vars_from_user_vars
 from scipy.special import expit, logit
 
 from edgewise.model.build import design_of
-from edgewise.steps.chain import RATES, PaperChain, Values, draws_per_block
+from edgewise.steps.chain import LATENT, RATES, PaperChain, Values, draws_per_block
 from edgewise.steps.kernels import ALMOST_ONE, TINY
 from edgewise.steps.priors import Point, evaluator, prior_parameters, random_inputs, refusal, refuse_other_terms
 from edgewise.steps.structured import StructuredChain
@@ -22,11 +22,13 @@ PART_PRIORS = {
     "score_frequency": pm.Gamma,
     "module_concentration": pm.LogNormal,
     "module_density": pm.Beta,
+    "hub_share": pm.Uniform,
+    "artefact_rate": pm.Uniform,
+    "artefact_density": pm.Gamma,
     **{f"{rate}_log_odds": pm.Normal for rate in RATES[:2]},
     **{f"{rate}_shape": pm.LogNormal for rate in RATES[:2]},
 }
-LATENT = ("edges", "module", "stickiness")
-LIKELIHOOD = ("reports", "other_reports", "silence", "scores")
+LIKELIHOOD = ("reports", "other_reports", "silence", "artefacts", "scores")
 HELD_DRAWS = 50
 
 

@@ -40,11 +40,12 @@ class Guide:
         self.blocks = Blocks(np.diff(design.adjacency.start))
         self._log_factor: np.ndarray | None = None
 
-    def learn(self, given: Conditional, module: np.ndarray, between: float) -> None:
+    def learn(self, given: Conditional, module: np.ndarray) -> None:
         design, listed = self.design, self.design.adjacency
         present = (given.silent + np.bincount(design.hit_pair, given.hit_log_factor, len(design.a))).clip(-25, 25)
         self._log_factor = present if self._log_factor is None else MEMORY * self._log_factor + (1 - MEMORY) * present
         factor = self.factor = np.exp(self._log_factor)
+        between = given.sparse.between(design.a, design.b)
         gain = np.log((1 + factor) / (1 + between * (factor - 1)) / 2) * np.isnan(design.groups.prior)
         unseen = np.exp(given.silent.clip(max=0))
         quiet = np.bincount(design.a, unseen, design.node_count) + np.bincount(design.b, unseen, design.node_count)

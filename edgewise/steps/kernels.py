@@ -35,6 +35,13 @@ def softplus(value: float) -> float:
     return value if value > 36 else math.log1p(math.exp(value))
 
 
+@inlined
+def multiply(total: float, product: float, factor: float) -> tuple[float, float]:
+    """Multiply e^total * product by `factor`, taking a logarithm only when the product nears the end of its range."""
+    product *= factor
+    return (total, product) if 1e-50 < product < 1e50 else (total + math.log(product), 1.0)
+
+
 @kernel
 def sample_rate(successes: float, failures: float, rng: np.random.Generator) -> float:
     """A Beta draw."""

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from edgewise.model.coverage import NodeCoverage
+from edgewise.model.distributions import DISCOUNT
+from edgewise.model.hubs import Sparse
 from edgewise.model.pairs import Adjacency
 from edgewise.steps.guide import Hints
-from edgewise.steps.kernels import inlined, inner, kernel, sample_rate
+from edgewise.steps.kernels import inlined, inner, kernel, multiply, sample_rate
 from edgewise.steps.redraw import Urns, try_redraw
 from edgewise.steps.reports import Listed
 from edgewise.steps.silence import Silence, chain_members, silent_factor
@@ -19,12 +21,12 @@ LEAST_ALONE, LEAST_PARTNER = 0.03, 0.002  # the casual proposal weights that rem
 
 
 class Modules(NamedTuple):
-    """Each node's `label`, each label's `density` and its Beta `prior`, and the density `between` modules."""
+    """Each node's `label`, each label's `density` and its Beta `prior`, and the `sparse` prior between modules."""
 
     label: np.ndarray
     density: np.ndarray
     prior: np.ndarray
-    between: float
+    sparse: Sparse
     concentration: float
 
 
@@ -49,9 +51,22 @@ def unused_labels(first: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 @inlined
+def chance_between(modules: Modules, u: int, v: int) -> float:
+    """The prior probability of an edge between u and v, if their modules differ."""
+    return modules.sparse.chance[modules.sparse.level[u] + modules.sparse.level[v]]
+
+
+@inlined
+def log_cohesion(size: int) -> float:
+    """The factor that a module of this size brings to the prior of the partition, beside that for founding it."""
+    return math.lgamma(size - DISCOUNT) - math.lgamma(1 - DISCOUNT)
+
+
+@inlined
 def _offer(
     block: np.ndarray,
     old: int,
+    founding: float,
     modules: Modules,
     hints: Hints,
     offers: _Offers,
@@ -59,7 +74,7 @@ def _offer(
 ) -> tuple[int, float]:
     """Propose for a block, whose labels are -1 meanwhile, a partner's module, any node's, or (-1) one of its own.
 
-    Returns it with the ratio of the backward to the forward proposal.
+    `founding` is the last one's prior weight. Returns the choice, and the backward over the forward proposal.
     """
     size, log_prior, candidates, appeal, partners = offers
     label, count, offered, detection = modules.label, len(block), 0, 0.0
@@ -71,17 +86,17 @@ def _offer(
                 offered += partners[module] == 0
                 partners[module] += 1
                 appeal[module] += hints.gain[entry]
-    best, log_concentration = 0.0, math.log(modules.concentration)
+    best, log_founding = 0.0, math.log(founding)
     for module in candidates[:offered]:
         missed = modules.density[module] * detection
-        appeal[module] += count * log_prior[size[module]] - log_concentration
+        appeal[module] += count * log_prior[size[module]] - log_founding
         appeal[module] -= (count * size[module] - partners[module]) * missed * (1 + missed)
         best = max(best, appeal[module])
     casual, others = not hints.insist, len(label) - count
     alone = (
         max(math.exp(-TEMPER_CASUAL * best), LEAST_ALONE) if casual else math.exp(-min(TEMPER_INSISTING * best, 200))
     )
-    anywhere = alone * min(1.0, others / modules.concentration) / max(others, 1) if casual else 0.0
+    anywhere = alone * min(1.0, others / founding) / max(others, 1) if casual else 0.0
     for module in candidates[:offered]:
         shortfall = (best - appeal[module]) * (TEMPER_CASUAL if casual else TEMPER_INSISTING)
         if casual:
@@ -128,9 +143,8 @@ def _unlisted_gain(
     while member >= 0:
         if partner_of[member] != u + 1:
             factor = silent_factor(coverage, silence, u, member) - 1
-            product *= (1 + density * factor) / (1 + modules.between * factor)
-            if not 1e-100 < product < 1e100:
-                total, product = total + math.log(product), 1.0
+            gain = (1 + density * factor) / (1 + chance_between(modules, u, member) * factor)
+            total, product = multiply(total, product, gain)
         member = following[member]
     return total + math.log(product)
 
@@ -162,9 +176,9 @@ def _try_move(
             partner_of[partner], theirs = u + 1, modules.label[partner]
             inside = theirs < 0 and partner > u
             if (inside | (theirs == old) | (theirs == new)) and math.isnan(pairs.prior[pair]):
-                affected[count] = pair
-                density[0, count] = modules.density[old] if inside or theirs == old else modules.between
-                density[1, count] = modules.density[new] if inside or theirs == new else modules.between
+                affected[count], between = pair, chance_between(modules, u, partner)
+                density[0, count] = modules.density[old] if inside or theirs == old else between
+                density[1, count] = modules.density[new] if inside or theirs == new else between
                 count += 1
         for term in range(4):
             module, sign = (old, -1) if term < 2 else (new, 1)
@@ -204,7 +218,7 @@ def move_blocks(
     offers = _Offers(size, np.zeros(node_count + 1), candidates, np.zeros(node_count), partners)
     for u in range(node_count):
         size[label[u]] += 1
-        offers.log_prior[u + 1] = math.log(u + 1)
+        offers.log_prior[u + 1] = math.log(u + 1 - DISCOUNT)
     affected, density = np.empty(len(pairs.a), np.int64), np.empty((2, len(pairs.a)))
 
     worth = np.zeros(len(block_start) - 1)
@@ -215,7 +229,8 @@ def move_blocks(
                 members[count], label[block_node[entry]] = block_node[entry], -1
                 count += 1
         size[old] -= count
-        new, proposal_ratio = _offer(members[:count], old, modules, hints, offers, rng)
+        founding = modules.concentration + DISCOUNT * (node_count - unused_count - (size[old] == 0))
+        new, proposal_ratio = _offer(members[:count], old, founding, modules, hints, offers, rng)
         # The way back must pick the same block, so it cannot join one of its nodes that is elsewhere.
         stay = new == old or proposal_ratio == 0 or (new < 0 and size[old] == 0)
         for entry in range(block_start[index], block_start[index + 1]):
@@ -235,8 +250,7 @@ def move_blocks(
                 following[members[place]] = members[place + 1] if place + 1 < count else -1
             log_ratio = math.log(proposal_ratio)
             for sign, rest in ((-1, size[old]), (1, size[new])):
-                log_ratio += sign * math.lgamma(rest + count)
-                log_ratio += sign * (-math.lgamma(rest) if rest else math.log(modules.concentration))
+                log_ratio += sign * (log_cohesion(rest + count) + (-log_cohesion(rest) if rest else math.log(founding)))
             accepted, worth[index] = _try_move(
                 members[:count],
                 old,

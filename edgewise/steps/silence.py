@@ -7,7 +7,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from edgewise.model.coverage import NodeCoverage
-from edgewise.model.pairs import Adjacency
+from edgewise.model.hubs import LEVELS, Sparse
+from edgewise.model.pairs import Ordered
 from edgewise.steps.kernels import inlined, kernel
 
 ONE = np.uint64(1)
@@ -22,12 +23,19 @@ class Silence(NamedTuple):
     log_node: np.ndarray
 
 
-def weigh_silence(coverage: NodeCoverage, negative_factor: np.ndarray) -> Silence:
-    """Spread the experiments' Bayes factors for silence, Lambda(-), over the nodes."""
-    log_factor = np.log(negative_factor)
-    as_bait = np.concatenate([[0], np.cumsum(log_factor[coverage.bait_experiment])])[coverage.bait_start]
-    log_node = as_bait[1:] - as_bait[:-1] + log_factor[coverage.everywhere].sum() / 2
-    return Silence(negative_factor, np.exp(log_node), log_factor, log_node)
+def weigh_silence(coverage: NodeCoverage, miss: np.ndarray, clean: np.ndarray | float = 1.0) -> Silence:
+    """Spread the experiments' Bayes factors for silence, Lambda(-) = `miss` / `clean`, over the nodes."""
+    log_factor, log_idle = np.log(miss / clean), coverage.idle * np.log(miss)
+    as_bait = np.concatenate([[0], np.cumsum((log_factor - log_idle)[coverage.bait_experiment])])[coverage.bait_start]
+    log_node = as_bait[1:] - as_bait[:-1] + log_factor[coverage.everywhere].sum() / 2 + log_idle.sum()
+    return Silence(miss / clean, np.exp(log_node), log_factor, log_node)
+
+
+def trials_by_node(coverage: NodeCoverage, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Each experiment's trials of the pairs (a, b) that `Silence.node` covers: by known baits, and by idle ones."""
+    degree = np.bincount(np.append(a, b), minlength=len(coverage.bait_start) - 1)
+    known = np.bincount(coverage.bait_experiment, np.repeat(degree, np.diff(coverage.bait_start)), len(coverage.idle))
+    return np.array([known + len(a) * coverage.everywhere, coverage.idle * (2 * len(a) - known)])
 
 
 @inlined
@@ -50,10 +58,12 @@ def silent_factor(coverage: NodeCoverage, silence: Silence, u: int, v: int, tria
 
 
 @kernel
-def silent_factors(coverage: NodeCoverage, silence: Silence, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def silent_factors(
+    coverage: NodeCoverage, silence: Silence, a: np.ndarray, b: np.ndarray, trials: np.ndarray | None = None
+) -> np.ndarray:
     factors = np.empty(len(a))
     for pair in range(len(a)):
-        factors[pair] = silent_factor(coverage, silence, a[pair], b[pair])
+        factors[pair] = silent_factor(coverage, silence, a[pair], b[pair], trials)
     return factors
 
 
@@ -86,46 +96,71 @@ def _largest_factors(coverage: NodeCoverage, silence: Silence) -> np.ndarray:
 
 
 @kernel
+def by_level(level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes in the order of their levels, and where each level starts."""
+    order, start, count = np.empty(len(level) + 1, np.int64), np.zeros(LEVELS + 1, np.int64), 0
+    for own in range(LEVELS):
+        for node in range(len(level)):
+            order[count] = node
+            count += level[node] == own
+        start[own + 1] = count
+    return order[:-1], start
+
+
+@inlined
+def is_listed(listed: Ordered, u: int, v: int) -> bool:
+    low, high, wanted = listed.start[min(u, v)], listed.start[min(u, v) + 1], max(u, v)
+    while low < high:
+        middle = (low + high) // 2
+        if listed.b[middle] == wanted:
+            return True
+        low, high = (middle + 1, high) if listed.b[middle] < wanted else (low, middle)
+    return False
+
+
+@inlined
+def _is_hidden_edge(
+    coverage: NodeCoverage, silence: Silence, listed: Ordered, u: int, v: int, prior: float, uniform: float
+) -> bool:
+    odds = prior * silent_factor(coverage, silence, u, v)
+    return uniform * (1 - prior + odds) < odds and not is_listed(listed, u, v)
+
+
+@kernel
 def sample_unlisted_edges(
     coverage: NodeCoverage,
     silence: Silence,
-    listed: Adjacency,
-    density: float,
+    listed: Ordered,
+    sparse: Sparse,
     module: np.ndarray,
     module_density: np.ndarray,
-    trials: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Draw the edges among the unlisted pairs, as rows (a, b), and add their restricted trials to `trials`.
+    """Draw the edges among the unlisted pairs, as rows (a, b).
 
     Pairs within a module are visited. Between modules, candidates come at a bounding rate and are thinned, so the cost
     follows the number of edges.
     """
-    node_count = len(module)
-    _, following = chain_members(module)
-    bound = _largest_factors(coverage, silence)
-    partner_of = np.zeros(node_count, np.int64)
-    ends = [0][:0]
-    for u in range(node_count):
-        for entry in range(listed.start[u], listed.start[u + 1]):
-            partner_of[listed.partner[entry]] = u + 1
-        rate = 1 / (1 + (1 - density) / (density * bound[u]))
-        log_skip = math.log1p(-rate)
-        for within in (True, False):
-            prior, v = module_density[module[u]] if within else density, u
-            while True:
-                if within:
-                    v = following[v]
-                else:
-                    gap = math.log1p(-rng.random()) / log_skip
-                    v = v + 1 + int(gap) if gap < node_count - v - 1 else -1
-                if v < 0:
-                    break
-                if partner_of[v] == u + 1 or (module[v] == module[u]) != within:
-                    continue
-                odds = prior * silent_factor(coverage, silence, u, v)
-                if rng.random() * (1.0 if within else rate) * (1 - prior + odds) < odds:
-                    silent_factor(coverage, silence, u, v, trials)
-                    ends.append(u)
-                    ends.append(v)
+    following, (order, start) = chain_members(module)[1], by_level(sparse.level)
+    bound, odds = _largest_factors(coverage, silence), sparse.chance / (1 - sparse.chance)
+    ends, wait = [0][:0], -math.log1p(-rng.random())
+    for place, u in enumerate(order):
+        v = following[u]
+        while v >= 0:
+            if _is_hidden_edge(coverage, silence, listed, u, v, module_density[module[u]], rng.random()):
+                ends.append(u)
+                ends.append(v)
+            v = following[v]
+        for level in range(sparse.level[u], LEVELS):
+            both = sparse.level[u] + level
+            rate, position, last = odds[both] * bound[u], max(place + 1, start[level]), start[level + 1]
+            while wait < rate * (last - position):
+                position = min(position + int(wait / rate), last - 1) + 1
+                v, wait, uniform = order[position - 1], -math.log1p(-rng.random()), -math.expm1(-rate) * rng.random()
+                if module[u] != module[v] and _is_hidden_edge(
+                    coverage, silence, listed, u, v, sparse.chance[both], uniform
+                ):
+                    ends.append(min(u, v))
+                    ends.append(max(u, v))
+            wait -= rate * (last - position) if position < last else 0.0
     return np.array(ends).reshape(-1, 2)

@@ -9,9 +9,10 @@ import math
 import numpy as np
 
 from edgewise.model.coverage import NodeCoverage
+from edgewise.model.distributions import DISCOUNT
 from edgewise.model.pairs import Adjacency
-from edgewise.steps.kernels import expit, inner, kernel, sample_rate, softplus
-from edgewise.steps.modules import Modules, unused_labels
+from edgewise.steps.kernels import expit, inner, kernel, multiply, sample_rate, softplus
+from edgewise.steps.modules import Modules, chance_between, log_cohesion, unused_labels
 from edgewise.steps.redraw import Urns, try_redraw
 from edgewise.steps.reports import Listed
 from edgewise.steps.silence import Silence, chain_members, silent_factor
@@ -20,16 +21,14 @@ LARGEST = 500  # members; larger unions are left to the single moves
 
 
 @inner
-def _allocate(factor: np.ndarray, between: float, side: np.ndarray, draw: bool, rng: np.random.Generator) -> float:
+def _allocate(factor: np.ndarray, between: np.ndarray, side: np.ndarray, draw: bool, rng: np.random.Generator) -> float:
     """The log probability of allocating the members to `side`, which is drawn first if `draw`."""
     total, ones = 0.0, 1
     for i in range(2, len(side)):
         log_odds, product = math.log(ones / (i - ones)), 1.0
         for j in range(i):
-            gain = (1 + factor[i, j]) / (1 + between * (factor[i, j] - 1)) / 2
-            product *= gain if side[j] else 1 / gain
-            if not 1e-100 < product < 1e100:
-                log_odds, product = log_odds + math.log(product), 1.0
+            gain = (1 + factor[i, j]) / (1 + between[i, j] * (factor[i, j] - 1)) / 2
+            log_odds, product = multiply(log_odds, product, gain if side[j] else 1 / gain)
         log_odds = (log_odds + math.log(product)) / 2  # tempered, as the guide is rough
         if draw:
             side[i] = rng.random() < expit(log_odds)
@@ -64,7 +63,9 @@ def _log_beta_density(value: float, a: float, b: float) -> float:
 @inner
 def _log_weight(
     modules: Modules,
+    founding: float,
     factor: np.ndarray,
+    between: np.ndarray,
     unlisted: np.ndarray,
     side: np.ndarray,
     density: np.ndarray,
@@ -77,7 +78,7 @@ def _log_weight(
     """
     total = math.log(2) * (1 - side[1])  # two modules are merged only half of the time, but one is always split
     if side[1]:
-        total -= _allocate(factor, modules.between, side, draw, rng)
+        total += math.log(founding) - _allocate(factor, between, side, draw, rng)
     for chosen in range(side[1] + 1):
         a, b = _density_proposal(factor, side, chosen)
         if draw:
@@ -87,14 +88,13 @@ def _log_weight(
         size = 0
         for i in range(len(side)):
             size += side[i] == chosen
-        total += math.log(modules.concentration) + math.lgamma(size)
+        total += log_cohesion(size)
     product = 1.0
     for i in range(len(side)):
         for j in range(i):
             if unlisted[i, j]:
-                product *= 1 + (density[side[i]] if side[i] == side[j] else modules.between) * (factor[i, j] - 1)
-                if not 1e-100 < product < 1e100:
-                    total, product = total + math.log(product), 1.0
+                chance = density[side[i]] if side[i] == side[j] else between[i, j]
+                total, product = multiply(total, product, 1 + chance * (factor[i, j] - 1))
     return total + math.log(product)
 
 
@@ -136,7 +136,11 @@ def split_and_merge(
         if count > LARGEST:
             continue
 
-        factor, unlisted = np.empty((count, count)), np.empty((count, count), np.bool_)
+        factor, between, unlisted = (
+            np.empty((count, count)),
+            np.empty((count, count)),
+            np.empty((count, count), np.bool_),
+        )
         side, density = np.zeros((2, count), np.int64), np.empty((2, 2))  # the old division, then the new
         affected, ends = np.empty(count * count // 2, np.int64), np.empty((count * count // 2, 2), np.int64)
         affected_count = 0
@@ -145,6 +149,7 @@ def split_and_merge(
             side[0, i] = label[u] != kept
             for j in range(i):
                 factor[i, j], unlisted[i, j] = silent_factor(coverage, silence, u, members[j]), True
+                between[i, j] = chance_between(modules, u, members[j])
             for entry in range(listed.start[u], listed.start[u + 1]):
                 j, pair = place[listed.partner[entry]] - 1, listed.pair[entry]
                 if j >= 0:
@@ -158,12 +163,13 @@ def split_and_merge(
         density[0, 0], density[0, 1] = modules.density[kept], modules.density[other]
         side[1, 1] = kept == other or rng.random() < 0.5
         log_ratio, pair_density = 0.0, np.empty((2, affected_count))
+        founding = modules.concentration + DISCOUNT * (node_count - unused_count - (kept != other))
         for new in range(2):
-            weight = _log_weight(modules, factor, unlisted, side[new], density[new], new == 1, rng)
+            weight = _log_weight(modules, founding, factor, between, unlisted, side[new], density[new], new == 1, rng)
             log_ratio += weight if new else -weight
             for index in range(affected_count):
-                left, right = side[new, ends[index, 0]], side[new, ends[index, 1]]
-                pair_density[new, index] = density[new, left] if left == right else modules.between
+                i, j = ends[index, 0], ends[index, 1]
+                pair_density[new, index] = density[new, side[new, i]] if side[new, i] == side[new, j] else between[i, j]
         affected = affected[:affected_count]
         accepted, worth = try_redraw(pairs, urns, affected, pair_density[0], pair_density[1], log_ratio, rng)
         divided = side[1] if kept == other else side[0]

@@ -7,9 +7,12 @@ import numpy as np
 
 from edgewise.model.dependence import CONTAINED
 from edgewise.model.design import Design
+from edgewise.model.distributions import DISCOUNT
 from edgewise.model.hierarchy import beta_parameters
-from edgewise.model.pairs import starts
+from edgewise.model.hubs import Sparse
+from edgewise.model.pairs import ordered, starts
 from edgewise.steps import reports
+from edgewise.steps.artefacts import sample_families
 from edgewise.steps.chain import RATES, Values, starting_edges
 from edgewise.steps.concentration import (
     count_events,
@@ -18,18 +21,17 @@ from edgewise.steps.concentration import (
     sample_stickiness,
     sample_variance,
 )
-from edgewise.steps.conditional import Conditional, condition, modules_given
+from edgewise.steps.conditional import condition, modules_given
 from edgewise.steps.guide import Guide
 from edgewise.steps.hierarchy import sample_method_prior
+from edgewise.steps.hubs import count_ends, sample_levels
 from edgewise.steps.kernels import ALMOST_ONE, TINY, sample_graph
-from edgewise.steps.modules import Modules, move_blocks
-from edgewise.steps.redraw import Urns
-from edgewise.steps.silence import sample_unlisted_edges
-from edgewise.steps.split_merge import split_and_merge
+from edgewise.steps.rearrange import rearrange
+from edgewise.steps.silence import sample_unlisted_edges, silent_factors, trials_by_node
 
 SWEEPS_PER_LESSON = 15
-# Stickiness is let in over this many sweeps of tuning. A module that stickiness explains better soon dissolves, whereas
-# one that starts out explained as stickiness can take very long to form.
+# Stickiness, hubs and artefacts are let in over this many sweeps of tuning. A module that they explain better soon
+# dissolves, whereas one that starts out explained by them can take very long to form.
 WARM_UP = 150
 
 
@@ -48,6 +50,7 @@ class StructuredChain:
     def __init__(self, design: Design, free: Collection[str], values: Values, priors: Values) -> None:
         self.design, self.free, self.values, self.priors = design, free, values, priors
         self._unfixed = np.isnan(design.groups.prior)
+        self._fixed = ordered(design.a[~self._unfixed], design.b[~self._unfixed], design.node_count)
         self._guide = Guide(design)
         self._sweeps = self._warm_up = 0
 
@@ -57,13 +60,13 @@ class StructuredChain:
         if not hold:
             fresh = design.groups._replace(report_start=starts(design.hit_pair[design.fresh], len(design.a)))
             values["edges"] = starting_edges(fresh, rng)
-        edges, count = values["edges"], design.experiment_count
+        edges, count, families = values["edges"], design.experiment_count, len(design.artefacts.families)
         false_hits, true_hits = (
             np.bincount(design.hits.experiment, (edges[design.hit_pair] == state) & design.fresh, count)
             for state in (0, 1)
         )
         trial_start, trial_experiment = design.pair_trials
-        trials = self._trials_by_node(design.a[edges > 0], design.b[edges > 0])
+        trials = trials_by_node(design.coverage.by_node, design.a[edges > 0], design.b[edges > 0]).sum(axis=0)
         trials += np.bincount(trial_experiment, np.repeat(edges, np.diff(trial_start)), count)
         first = {
             "false_positive_rate": (false_hits + 1) / (design.trial_count + 2),
@@ -73,9 +76,14 @@ class StructuredChain:
             "sticky_variance": np.full(
                 len(design.weights.side_size), np.dot(self.priors.get("sticky_variance", (0, 0)), (0.99, 0.01))
             ),
-            "stickiness": design.weights.multiplicity.copy(),
+            "stickiness": design.weights.expected.copy(),
             "module": np.arange(design.node_count),
             "module_concentration": np.array(design.node_count * rng.uniform(0.1, 1)),
+            "hub_share": np.array(0.001),
+            "hub_level": np.zeros(design.node_count, np.int64),
+            "artefact_rate": rng.uniform(0.2, 0.6, len(design.artefacts.experiment)),
+            "artefact_density": np.full(families, 1 / design.pair_count),
+            "artefact_level": np.zeros((families, design.node_count), np.int64),
         }
         values.update({name: value for name, value in first.items() if name in self.free})
         self._warm_up = WARM_UP
@@ -87,107 +95,64 @@ class StructuredChain:
         return {name: self.values[name][None].copy() for name in (*self.free, "edges")}
 
     def sweep(self, rng: np.random.Generator, tuning: bool = False) -> None:
-        """Update every free variable once. While `tuning`, the guide adapts and stickiness is let in slowly."""
+        """Update every free variable once. While `tuning`, the guide adapts and the warm-up holds some parts back."""
         design, values = self.design, self.values
         self._sweeps += 1
-        given = condition(design, values)
+        given, opening = condition(design, values), 0.01 ** (tuning * max(0, 1 - self._sweeps / max(self._warm_up, 1)))
         edges = values["edges"] = np.empty(len(design.a), np.int64)
         sample_graph(design.groups.size, given.log_odds, edges, rng)
-        events = reports.sample_events(given.pairs, given.causes, given.background, edges, rng)
+        explanation = reports.explain_hits(given.pairs, given.causes, given.background, given.belief, edges, rng)
         if design.parts.modules:
             if self._sweeps == 1 or (tuning and self._sweeps % SWEEPS_PER_LESSON == 0):
-                self._guide.learn(given, values["module"], float(values["density"]))
-            self._move_modules(given, events, rng, tuning)
+                self._guide.learn(given, values["module"])
+            rearrange(design, values, self.priors, given, explanation, self._guide, tuning, rng)
 
         coverage, (module, module_density) = design.coverage.by_node, modules_given(design.node_count, values)
-        trials = np.zeros(design.experiment_count)  # of each experiment, on edges
-        tally = reports.tally_listed(given.pairs, given.causes, edges, events, trials, rng)
-        density = float(values.get("density", 0.5))
         hidden = sample_unlisted_edges(
-            coverage, given.silence, design.adjacency, density, module, module_density, trials, rng
+            coverage, given.silence, design.listed, given.sparse, module, module_density, rng
         )
-        present = np.flatnonzero(edges)
+        present = np.flatnonzero(edges > 0)
         a, b = np.append(design.a[present], hidden[:, 0]), np.append(design.b[present], hidden[:, 1])
-        trials += self._trials_by_node(a, b)
+        trials, idle_trials = trials_by_node(coverage, a, b)  # of each experiment, on edges
+        silent_factors(coverage, given.silence, a[len(present) :], b[len(present) :], trials)
+        tally = reports.tally_listed(given.pairs, given.causes, explanation, trials, rng)
 
-        self._sample_rates(tally, trials, rng)
+        self._sample_rates(tally, trials, idle_trials, rng)
         if "echo_rate" in values:
             self._sample_echoes(tally, rng)
         if "score_frequency" in values:
             self._sample_scores(rng)
+        if design.artefacts.families:
+            sample_families(design.artefacts, values, self.priors, explanation.covered, rng)
+            if opening < 0.1:
+                values["artefact_density"][:] = opening / design.node_count
         unfixed = np.append(self._unfixed[present], np.ones(len(hidden), bool))
-        self._sample_densities(module[a[unfixed]], module[b[unfixed]], module, rng)
+        self._sample_densities(given.sparse, a[unfixed], b[unfixed], module, opening, rng)
         if "stickiness" in values:
-            self._sample_weights(events, rng, tuning)
+            own, variance = count_events(design.weights, explanation.events)[0], values["sticky_variance"]
+            sample_variance(design.weights, own, variance, self._bounds("sticky_variance", opening), rng)
+            values["stickiness"] = sample_stickiness(design.weights, own, 1 / variance, rng)
 
-    def _trials_by_node(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """Each experiment's trials of these pairs, other than those of `Design.pair_trials`."""
-        coverage = self.design.coverage.by_node
-        degree = np.bincount(np.append(a, b), minlength=self.design.node_count)
-        as_bait = np.repeat(degree, np.diff(coverage.bait_start))
-        return (
-            np.bincount(coverage.bait_experiment, as_bait, len(coverage.everywhere))
-            + 1.0 * len(a) * coverage.everywhere
-        )
+    def _bounds(self, name: str, opening: float) -> np.ndarray:
+        """Those of a uniform prior, of whose range only the first `opening` is in use."""
+        low, high = self.priors[name]
+        return np.array([low, low + (high - low) * opening])
 
-    def _sample_weights(self, events: np.ndarray, rng: np.random.Generator, tuning: bool) -> None:
-        weights, variance, (low, high) = (
-            self.design.weights,
-            self.values["sticky_variance"],
-            self.priors["sticky_variance"],
-        )
-        if tuning and self._sweeps < self._warm_up:
-            high = low + (high - low) * 0.01 ** (1 - self._sweeps / self._warm_up)
-        own, _ = count_events(weights, events)
-        sample_variance(weights, own, variance, np.array([low, high]), rng)
-        self.values["stickiness"] = sample_stickiness(weights, own, 1 / variance, rng)
-
-    def _move_modules(self, given: Conditional, events: np.ndarray, rng: np.random.Generator, tuning: bool) -> None:
-        design, values, weights = self.design, self.values, self.design.weights
-        own, total = count_events(weights, events)
-        evenness = 1 / values.get("sticky_variance", np.empty(0))
-        urns = Urns(
-            edges=values["edges"],
-            events=events,
-            mass=own + evenness[weights.side],
-            side_mass=total + evenness * weights.side_size,
-            side_size=weights.side_size,
-            side=weights.side,
-            causes=given.causes,
-            silent=given.silent,
-            spare_edges=np.empty_like(values["edges"]),
-            spare_events=np.empty_like(events),
-        )
-        modules = Modules(
-            label=values["module"],
-            density=values["module_density"],
-            prior=self.priors["module_density"],
-            between=float(values["density"]),
-            concentration=float(values["module_concentration"]),
-        )
-        guide, shared = self._guide, (design.coverage.by_node, given.silence, urns, rng)
-        move_blocks(modules, *guide.nodes(rng), given.pairs, design.adjacency, guide.node_hints, *shared)
-        blocks = guide.blocks.draw(rng)
-        worth = move_blocks(modules, *blocks, given.pairs, design.adjacency, guide.block_hints, *shared)
-        if tuning:
-            guide.blocks.remember(*blocks, worth)
-        split_and_merge(
-            modules, guide.anchors(rng), given.pairs, design.adjacency, guide.factor, guide.promise, *shared
-        )
-
-    def _sample_rates(self, tally: np.ndarray, edge_trials: np.ndarray, rng: np.random.Generator) -> None:
+    def _sample_rates(
+        self, tally: np.ndarray, edge_trials: np.ndarray, idle_trials: np.ndarray, rng: np.random.Generator
+    ) -> None:
         """`sampleTheta`, counting only the reports that an experiment's own channel made."""
-        design, values, kinds = self.design, self.values, self.design.kinds
+        design, values = self.design, self.values
         false_positives, true_positives, _, events, hits_on_edges = (
-            np.bincount(kinds.experiment, counts, design.experiment_count) for counts in tally.T
+            np.bincount(design.kinds.experiment, counts, design.experiment_count) for counts in tally.T
         )
         false_negatives = edge_trials - hits_on_edges
         true_negatives = design.trial_count - design.hit_count - false_negatives
         if (name := "false_negative_rate") in self.free:
-            values[name] = _beta(false_negatives, true_positives, self._rate_prior(name), rng)
+            values[name] = _beta(false_negatives + idle_trials, true_positives, self._rate_prior(name), rng)
         if (name := "false_positive_rate") in self.free:
             if design.parts.sticky:
-                values[name] = _sample_background(values[name], events, design.exposure, self._rate_prior(name), rng)
+                values[name] = _sample_by_events(values[name], events, design.exposure, self._rate_prior(name), rng)
             else:
                 values[name] = _beta(false_positives, true_negatives, self._rate_prior(name), rng)
         for name in RATES[:2]:
@@ -221,40 +186,46 @@ class StructuredChain:
         return np.where(method >= 0, shared[:, method], self.priors[name])
 
     def _sample_densities(
-        self, left: np.ndarray, right: np.ndarray, module: np.ndarray, rng: np.random.Generator
+        self, sparse: Sparse, a: np.ndarray, b: np.ndarray, module: np.ndarray, opening: float, rng: np.random.Generator
     ) -> None:
-        """Draw the densities, given the modules `left` and `right` of the edges that have no prior of their own."""
-        design, values = self.design, self.values
+        """Draw the densities and the hubs, given the edges (a, b) that have no prior of their own."""
+        design, values, left, right = self.design, self.values, module[a], module[b]
         size = np.bincount(module, minlength=design.node_count)
         fixed_left, fixed_right = module[design.a[~self._unfixed]], module[design.b[~self._unfixed]]
         pairs = size * (size - 1) // 2 - np.bincount(fixed_left[fixed_left == fixed_right], minlength=len(size))
         edges = np.bincount(left[left == right], minlength=len(size))
-        if "density" in self.free:
+        if design.hubs:
+            ends = count_ends(sparse, a[left != right], b[left != right], module, self._fixed, rng)
+            share = sample_levels(
+                sparse.level, float(values["hub_share"]), self._bounds("hub_share", opening), ends, rng
+            )
+            values["hub_share"] = np.array(share)
+            if opening < 1:
+                sparse.level[:] = 0
+            if (name := "density") in self.free:
+                values[name] = _sample_by_events(
+                    values[name], ends.sum() / 2, len(size) ** 2 / 2, self.priors[name], rng
+                )
+        elif "density" in self.free:
             edges_between, pairs_between = len(left) - edges.sum(), design.pair_count - len(fixed_left) - pairs.sum()
             values["density"] = _beta(edges_between, pairs_between - edges_between, self.priors["density"], rng)
         if design.parts.modules:
             relabel = rng.permutation(len(size))  # labels carry no meaning, and the prior picks them at random
             values["module"] = relabel[module]
             values["module_density"][relabel] = _beta(edges, pairs - edges, self.priors["module_density"], rng)
-            name, used = "module_concentration", float(np.count_nonzero(size))
-            values[name] = np.array(
-                sample_concentration(
-                    float(values[name]),
-                    log_normal(*self.priors[name]),
-                    used,
-                    1.0,
-                    float(len(size)),
-                    np.empty((0, 2)),
-                    rng,
-                )
+            name, used = "module_concentration", np.array([[1.0, np.count_nonzero(size), 1.0]])
+            prior = log_normal(self.priors[name][0] - np.log(DISCOUNT), self.priors[name][1])
+            scaled = sample_concentration(
+                float(values[name]) / DISCOUNT, prior, 0.0, DISCOUNT, 1.0 * len(size), used, rng
             )
+            values[name] = np.array(DISCOUNT * scaled)
 
 
-def _sample_background(
-    rate: np.ndarray, events: np.ndarray, exposure: np.ndarray, prior: np.ndarray, rng: np.random.Generator
+def _sample_by_events(
+    rate: np.ndarray, events: Any, exposure: Any, prior: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Draw alpha = 1 - exp(-intensity) given Poisson events. Under a Beta(1, b) prior the proposal is exact."""
+    """Draw a rate = 1 - exp(-intensity) given Poisson events. Under a Beta(1, b) prior the proposal is exact."""
     intensity = np.array([-np.log1p(-rate), rng.standard_gamma(events + prior[0]) / (exposure + prior[1])])
     proposed = np.clip(-np.expm1(-intensity[1]), TINY, ALMOST_ONE)
     log_ratio = (prior[0] - 1) * np.log(proposed / rate * intensity[0] / np.maximum(intensity[1], TINY))
-    return np.where(-rng.exponential(size=len(rate)) < log_ratio, proposed, rate)
+    return np.where(-rng.exponential(size=rate.shape) < log_ratio, proposed, rate)

@@ -43,7 +43,7 @@ def test_graphml_is_the_network(awkward_fit, awkward_folder):
 
 def test_the_record_and_the_trace_open_without_edgewise(awkward_fit, awkward_folder):
     record = json.loads((awkward_folder / "run.json").read_text())
-    assert (record["format_version"], record["seed"], record["converged"]) == (1, 1, True)
+    assert (record["format_version"], record["seed"], record["converged"]) == (2, 1, True)
     assert record["max_rhat"] == awkward_fit.verdict.max_rhat
     assert record["account"]["kept"] == len(awkward_fit.evidence.reports)
     trace = xr.load_datatree(awkward_folder / "posterior.nc")

@@ -1,6 +1,8 @@
 """The parts' steps against the dense yardstick: its log-probability, its posterior, and its joint distribution."""
 
+from contextlib import contextmanager
 from dataclasses import replace
+from unittest.mock import patch
 
 import arviz as az
 import numpy as np
@@ -24,6 +26,9 @@ PARTS = {
     "dependence": Parts(dependence=True),
     "hierarchy": Parts(hierarchy=True),
     "scores": Parts(scores=True),
+    "hubs": Parts(hubs=True),
+    "artefacts": Parts(dependence=True),
+    "idle baits": Parts(dependence=True),
     "default": MODELS["structured"],
 }
 
@@ -32,13 +37,31 @@ def make_world(name, nodes):
     screens = [Screen(), Screen(), Screen()] if name == "hierarchy" else mixed_screens(nodes)
     if name in ("scores", "default"):  # scores need forty reports
         screens = [Screen(range(1, nodes), range(1, nodes)), screens[-1]]
-    pair_priors = {(0, 2): 0.7, (1, 3): 0.05} if name in ("coverage", "modules") else {}
+    pair_priors = {(0, 2): 0.7, (1, 3): 0.05} if name in ("coverage", "modules", "hubs") else {}
     if name == "coverage":
         screens = [Screen(pairs=[(0, 1), (0, 3), (2, 3), (1, 4)]), *screens]
-    world = World(nodes, screens, PARTS[name], pair_priors)
+    if name == "idle baits":
+        screens = [Screen(range(nodes - 3), directed=True, idle=0.4), Screen(range(nodes - 1), directed=True, idle=1)]
+    sharing = {"artefacts": [[0, 3], [1, 2, 4]], "idle baits": [[0, 1]], "default": [[0, 1]]}.get(name, [])
+    world = World(nodes, screens, PARTS[name], pair_priors, sharing=sharing)
+    if name == "default":
+        world.parts = replace(world.parts, hubs=True)
+        world.reputations = {(0, 2): 3 + np.arange(nodes) % 3, (1, 1): 3 + np.arange(nodes) % 4}
     if name in ("scores", "default"):
         world.priors |= {"false_positive_rate": (2, 40), "density": (10, 25), "echo_rate": (2, 10)}
     return world
+
+
+@contextmanager
+def laid_out_as(world):
+    """Take the families, reputations and idle baits from the world. The package reads them off the data."""
+    families = {f"family {number}": np.array(members) for number, members in enumerate(world.sharing)}
+    with (
+        patch("edgewise.model.design.identified_families", return_value=families),
+        patch("edgewise.model.design.idle_shares", return_value=[screen.idle for screen in world.screens]),
+        patch("edgewise.model.design.reputations", return_value=world.reputations),
+    ):
+        yield
 
 
 def draw_case(world, rng):
@@ -55,7 +78,10 @@ def draw_case(world, rng):
         if min(sizes) < (40 if scores else 1) or (world.parts.dependence and sizes != sorted(sizes)):
             continue
         evidence = world.evidence(reports, scores)
-        design = lay_out(evidence, Parts(**options), pair_priors)
+        with laid_out_as(world):
+            design = lay_out(evidence, Parts(**options), pair_priors)
+            assert len(design.artefacts.families) == len(world.sharing)
+            assert (len(set(design.weights.grade)) > 1) == bool(world.reputations)
         copies = set(design.echoes.experiment[design.echoes.context == 3])
         if copies != {index for index, screen in enumerate(world.screens) if screen.contains is not None}:
             continue
@@ -82,8 +108,14 @@ def statistics(design, values):
             found |= {name: logit(value).clip(-15, 15).mean(), f"{name} last": value.ravel()[-1]}
         elif name.endswith(("variance", "concentration", "shape", "frequency", "stickiness")):
             found[name] = np.log(value).clip(-15).mean()
-        elif name.endswith("log_odds"):
+        elif name.endswith(("log_odds", "share", "level")):
             found[name] = value.mean()
+    if "hub_level" in values:
+        found["hub fit"] = edges @ (values["hub_level"][design.a] + values["hub_level"][design.b])
+    for level, (name, family) in zip(values.get("artefact_level", ()), design.artefacts.families.items(), strict=True):
+        found[name] = (1 - edges[design.hit_pair[family.hit[family.hit_start[:-1]]]]) @ (
+            level[family.a] + level[family.b]
+        )
     if "score_frequency" in values:
         counts = np.zeros(values["score_frequency"].shape)
         np.add.at(counts, (edges[design.hit_pair], design.bands.of_hit), design.bands.of_hit >= 0)
@@ -181,7 +213,8 @@ def test_a_chain_finds_the_posterior_of_a_tiny_graph(name):
 def test_the_declared_likelihood_and_the_steps_conditional_are_the_yardsticks(name):
     rng, world = np.random.default_rng(3), make_world(name, 24 if name in ("scores", "default") else 12)
     drawn, graph, reports, scores, design = draw_case(world, rng)
-    model = ew.build_model(design.evidence, **world.options())
+    with laid_out_as(world):
+        model = ew.build_model(design.evidence, **world.options())
     design, upper = design_of(model), np.triu(np.ones(graph.shape, bool), 1)
     values = world.values(drawn, graph, design)
     point = {

@@ -18,6 +18,9 @@ SMALL_PRIORS = {  # firmer than the defaults, so that prior draws give sparse gr
     "sticky_variance": (0, 3),
     "echo_rate": (3, 6),
     "score_frequency": (1, 1),
+    "hub_share": (0, 0.5),
+    "artefact_density": (2, 0.025),
+    "artefact_rate": (0.15, 1),
     "false_positive_rate_log_odds": (-3, 0.5),
     "false_negative_rate_log_odds": (-0.5, 1),
     "false_positive_rate_shape": (1, 1),
@@ -32,6 +35,7 @@ class Screen:
     directed: bool = False
     pairs: list = field(default_factory=list)
     contains: int | None = None
+    idle: float = 0.0
 
     def trials(self, nodes):
         """[bait, prey] for a directed screen; the upper triangle for an undirected one."""
@@ -44,15 +48,32 @@ class Screen:
         return bait, prey, tried if self.directed else np.triu(tried | tried.T)
 
 
+def draw_levels(share, nodes, rng):
+    """Each node climbs from level 0 for as long as it is lucky, up to level 3."""
+    return (rng.random((*share.shape, nodes, 3)) < share[..., None, None]).cumprod(axis=-1).sum(axis=-1)
+
+
+def sparse_prior(density, level):
+    weight = 3.0**level / (3.0**level).mean(axis=-1, keepdims=True)
+    return 1 - (1 - density[:, None, None]) ** (weight[:, :, None] * weight[:, None, :])
+
+
+def draw_graph(prior, rng):
+    graph = np.triu(rng.random(prior.shape) < prior, 1)
+    return graph | graph.T
+
+
 @dataclass
 class World:
-    """Screens of one family, from the smallest to the largest."""
+    """Screens that echo one another, from the smallest to the largest. Each list in `sharing` has artefacts."""
 
     nodes: int
     screens: list
     parts: Parts
     pair_priors: dict = field(default_factory=dict)
     priors: dict = field(default_factory=lambda: dict(SMALL_PRIORS))
+    sharing: list = field(default_factory=list)
+    reputations: dict = field(default_factory=dict)
 
     def draw_parameters(self, rng, count):
         """Prior draws, along the first axis."""
@@ -68,10 +89,21 @@ class World:
         drawn["module_density"] = rng.beta(*prior["module_density"], (count, self.nodes))
         drawn["module_concentration"] = concentration = rng.lognormal(*prior["module_concentration"], count)
         for node in range(1, self.nodes if self.parts.modules else 0):
-            joins = rng.random(count) < node / (node + concentration)
-            drawn["module"][joins, node] = drawn["module"][joins, rng.integers(node, size=joins.sum())]
+            size = (drawn["module"][:, :node, None] == np.arange(node)).sum(axis=1)
+            weight = np.column_stack([(size - 0.75).clip(0), concentration + 0.75 * (size > 0).sum(axis=1)]).cumsum(1)
+            drawn["module"][:, node] = (weight < rng.random((count, 1)) * weight[:, -1:]).sum(axis=1)
+        drawn["hub_share"] = rng.uniform(*prior["hub_share"], count)
+        drawn["hub_level"] = draw_levels(drawn["hub_share"] * self.parts.hubs, self.nodes, rng)
+        drawn["artefact_level"] = draw_levels(np.full((count, len(self.sharing)), 0.25), self.nodes, rng)
+        drawn["artefact_density"] = rng.gamma(*prior["artefact_density"], (count, len(self.sharing)))
+        drawn["repeat"] = rng.uniform(*prior["artefact_rate"], shape)
         drawn["variance"] = rng.uniform(*prior["sticky_variance"], (*shape, 2))
-        drawn["gamma"] = rng.standard_gamma(1 / drawn["variance"][..., None], (*shape, 2, self.nodes))
+        expected = np.ones((len(self.screens), 2, self.nodes))
+        for (index, role), grade in self.reputations.items():
+            expected[index, role % 2] = 2.0**grade / np.mean(
+                2.0 ** grade[self.screens[index].trials(self.nodes)[role % 2]]
+            )
+        drawn["gamma"] = rng.standard_gamma(expected / drawn["variance"][..., None], (*shape, 2, self.nodes))
         drawn["echo"] = rng.beta(*prior["echo_rate"], (*shape, 4)) * [0, 1, 1, 1] * self.parts.dependence
         drawn["score_gamma"] = rng.standard_gamma(1, (*shape, 2, 2))
         return drawn
@@ -79,7 +111,9 @@ class World:
     def edge_prior(self, drawn):
         module = drawn["module"]
         within = np.take_along_axis(drawn["module_density"], module, axis=1)[:, :, None]
-        prior = np.where(module[:, :, None] == module[:, None, :], within, drawn["density"][:, None, None])
+        prior = np.where(
+            module[:, :, None] == module[:, None, :], within, sparse_prior(drawn["density"], drawn["hub_level"])
+        )
         for (a, b), value in self.pair_priors.items():
             prior[:, a, b] = prior[:, b, a] = value
         return prior
@@ -113,33 +147,74 @@ class World:
         quiet = 1 - drawn["echo"][:, index][:, context]
         return off * quiet, on * quiet, self_pairs
 
+    def artefact_intensity(self, drawn, family):
+        """The expected number of events on each pair, and twice that on a node with itself."""
+        weight = 3.0 ** drawn["artefact_level"][:, family] / (0.75 + 0.1875 * 3 + 0.046875 * 9 + 0.015625 * 27)
+        return drawn["artefact_density"][:, family, None, None] * weight[:, :, None] * weight[:, None, :]
+
+    def unseen(self, drawn, index):
+        """The chance that all of a screen's trials of each pair miss an artefact, with self-pairs like any other."""
+        screen = self.screens[index]
+        tried = np.outer(*screen.trials(self.nodes)[:2]).astype(int)
+        return (1 - drawn["repeat"][:, index, None, None]) ** (tried + tried.T if screen.directed else tried | tried.T)
+
+    def _screen_likelihood(self, drawn, reports, index, artefact):
+        """Each pair's likelihood in one screen, as a non-edge and as an edge; and the factor of the self-pairs."""
+        screen, (*silent, self_pairs) = self.screens[index], self.silence(drawn, index, reports[:index])
+        unseen = (1 - drawn["repeat"][:, index, None, None]) ** artefact
+        factors = []
+        for edge in (0, 1):
+            idle = drawn["false_negative_rate"][:, index, None, None] ** (edge * screen.idle)
+            own = np.where(reports[index], 1 - silent[edge] * unseen, silent[edge] * unseen)
+            factor = np.where(screen.trials(self.nodes)[2], own, idle)
+            factors.append(factor * factor.swapaxes(1, 2))
+        return np.array(factors), self_pairs
+
     def likelihood(self, drawn, reports, scores=None):
         """Each pair's likelihood as a non-edge and as an edge (upper triangles), and the factor of the self-pairs."""
-        total, self_pairs = np.ones((2, len(drawn["density"]), self.nodes, self.nodes)), 1
-        for index, screen in enumerate(self.screens):
-            *silent, own = self.silence(drawn, index, reports[:index])
-            self_pairs = self_pairs * own
-            for state in (0, 1):
-                factor = np.where(
-                    screen.trials(self.nodes)[2], np.where(reports[index], 1 - silent[state], silent[state]), 1
-                )
-                total[state] *= factor * factor.swapaxes(1, 2)
-                if scores is not None:
-                    gamma = drawn["score_gamma"][:, index, state]
-                    share = (gamma / gamma.sum(axis=1, keepdims=True))[:, scores[index]]
-                    total[state] *= np.where(reports[index] | reports[index].T, share, 1)
+        clean, self_pairs = zip(
+            *(self._screen_likelihood(drawn, reports, i, 0) for i in range(len(reports))), strict=True
+        )
+        total, self_pairs = np.prod(clean, axis=0), np.prod(np.broadcast_arrays(*self_pairs), axis=0)
+        for family, members in enumerate(self.sharing):
+            unseen = np.prod([self.unseen(drawn, index) for index in members], axis=0)
+            none = np.exp(-self.artefact_intensity(drawn, family) * (1 - unseen))
+            with_one = [self._screen_likelihood(drawn, reports, i, 1)[0] / clean[i].clip(1e-300) for i in members]
+            total *= none + (1 - none) * (np.prod(with_one, axis=0) - unseen) / (1 - unseen).clip(1e-300)
+            self_pairs = self_pairs * np.sqrt(none.diagonal(axis1=1, axis2=2)).prod(axis=1)
+        for index, reported in enumerate(reports if scores is not None else ()):
+            gamma = drawn["score_gamma"][:, index].swapaxes(0, 1)
+            total *= np.where(reported | reported.T, (gamma / gamma.sum(axis=2, keepdims=True))[..., scores[index]], 1)
         return total[0], total[1], self_pairs
 
+    def draw_artefacts(self, drawn, rng):
+        """The trials of each screen that artefacts cover, or None if one fell on a self-pair."""
+        covered = np.zeros((len(self.screens), self.nodes, self.nodes), bool)
+        for family, members in enumerate(self.sharing):
+            intensity = self.artefact_intensity(drawn, family)[0]
+            seen = 1 - np.prod([self.unseen(drawn, index)[0] for index in members], axis=0)
+            if rng.poisson(np.trace(intensity * seen) / 2):
+                return None
+            events, taken = np.triu(rng.poisson(intensity), 1), np.zeros(intensity.shape, bool)
+            tried = np.array([self.screens[index].trials(self.nodes)[2] for index in members])
+            for turn in range(events.max()):
+                waiting = (events + events.T > turn) & ~taken
+                covered[members] |= (
+                    tried & waiting & (rng.random(tried.shape) < drawn["repeat"][0, members, None, None])
+                )
+                taken = covered[members].any(axis=0) | covered[members].any(axis=0).T
+        return covered
+
     def draw_data(self, drawn, rng):
-        """The graph, reports and scores for one draw of the parameters, or None if a self-pair was hit."""
-        graph = np.triu(rng.random((self.nodes, self.nodes)) < self.edge_prior(drawn)[0], 1)
-        graph = graph | graph.T
+        """The graph, reports and scores for one draw, or None if a self-pair or an idle bait had a hit."""
+        graph, covered = draw_graph(self.edge_prior(drawn)[0], rng), self.draw_artefacts(drawn, rng)
         reports, scores = [], []
         for index, screen in enumerate(self.screens):
-            off, on, self_pairs = self.silence(drawn, index, reports)
-            if rng.random() > self_pairs:
+            (off, on, self_pairs), tried = self.silence(drawn, index, reports), screen.trials(self.nodes)[2]
+            idle = drawn["false_negative_rate"][0, index] ** (graph[~tried].sum() * screen.idle)
+            if covered is None or rng.random() > self_pairs * idle:
                 return None
-            reports.append(screen.trials(self.nodes)[2] & (rng.random(graph.shape) > np.where(graph, on[0], off[0])))
+            reports.append(covered[index] | tried & (rng.random(graph.shape) > np.where(graph, on[0], off[0])))
             gamma = drawn["score_gamma"][0, index]
             high = np.triu(rng.random(graph.shape) < (gamma[:, 1] / gamma.sum(axis=1))[graph.astype(int)])
             scores.append((high | high.T).astype(int))
@@ -184,6 +259,11 @@ class World:
         values["edges"] = graph[design.a, design.b].astype(np.int64)
         if self.parts.modules:
             values |= {name: np.array(drawn[name][0]) for name in drawn if name.startswith("module")}
+        if self.parts.hubs:
+            values |= {name: np.array(drawn[name][0]) for name in drawn if name.startswith("hub")}
+        if self.sharing:
+            values |= {name: np.array(drawn[name][0]) for name in drawn if name.startswith("artefact")}
+            values["artefact_rate"] = drawn["repeat"][0, design.artefacts.experiment]
         weights, echoes = design.weights, design.echoes
         if len(weights.side):
             values["sticky_variance"] = drawn["variance"][0, weights.side_experiment, weights.side_role % 2]
