@@ -147,12 +147,12 @@ class _Silence:
     def of_pairs(self, a: Any, b: Any) -> Any:
         return self.table[take(self.node_class, a), take(self.node_class, b)]
 
-    def all_summed_out(self, prior: Sparse) -> Any:
+    def all_summed_out(self, prior: Sparse, levels: int) -> Any:
         """The log probability that all pairs are silent, over that of silence on an empty graph."""
-        size = pt.zeros((LEVELS, self.node_class.max() + 1))[prior.level, pt.as_tensor(self.node_class)].inc(1)
-        level_sum = np.add.outer(np.arange(LEVELS), np.arange(LEVELS))
-        tables = _summed_out(prior.chance[:, None, None], self.table)
-        every = (pt.dot(tables, size.T)[level_sum, :, np.arange(LEVELS)] * size[:, None, :]).sum()
+        size = pt.zeros((levels, self.node_class.max() + 1))[prior.level, pt.as_tensor(self.node_class)].inc(1)
+        level_sum = np.add.outer(np.arange(levels), np.arange(levels))
+        tables = _summed_out(prior.chance[: 2 * levels - 1, None, None], self.table)
+        every = (pt.dot(tables, size.T)[level_sum, :, np.arange(levels)] * size[:, None, :]).sum()
         return (every - (size * pt.diagonal(tables, axis1=1, axis2=2)[::2]).sum()) / 2
 
 
@@ -170,7 +170,7 @@ def _silent_edges(design: Design, model: pm.Model, edges: Any, log_negative_fact
     if len(design.a) == design.pair_count:
         return total
     prior = _edge_prior(design, model)
-    total += silence.all_summed_out(prior)
+    total += silence.all_summed_out(prior, LEVELS if design.hubs else 1)
     if "module" in model:
         a, b = module_pairs(model["module"], pt)
         within, density = silence.of_pairs(a, b), model["module_density"][model["module"][a]]

@@ -7,7 +7,7 @@ import numpy as np
 from edgewise.model.coverage import Coverage
 from edgewise.model.trials import Hits
 
-GRADES, ORDINARY = 12, 4  # each grade doubles a node's expected weight
+GRADES, ORDINARY = 9, 1  # each grade doubles a node's expected weight
 POWERS = np.linspace(0, 1.2, 13)[:, None]
 
 type Reputations = dict[tuple[int, int], np.ndarray]

@@ -41,7 +41,7 @@ def _beta(successes: Any, failures: Any, prior: np.ndarray, rng: np.random.Gener
 
 def sweeps_per_draw(design: Design) -> int:
     """More reports pin the rates more tightly to the present graph, so that it takes more sweeps to move them."""
-    return int(np.clip(np.sqrt(len(design.hit_pair)) / 60, 2, 4))
+    return int(np.clip(np.sqrt(len(design.hit_pair)) / 60, 2, 3))
 
 
 class StructuredChain:

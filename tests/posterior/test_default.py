@@ -9,6 +9,7 @@ import pytest
 
 import edgewise as ew
 from edgewise import evaluation
+from edgewise.posterior.overlap import check_overlap
 from edgewise.simulation import SCREENS, simulate
 
 QUICK = {"random_seed": 1, "progressbar": False, "cores": 1, "draws": 150, "tune": 120, "chains": 2}
@@ -22,6 +23,37 @@ def brier(simulation, *model, evidence=None, **options):
 def test_it_halves_the_error_on_flawed_screens():
     simulation = simulate(SCREENS, nodes=400, small_experiments=0, failed_baits=0, shared_errors=0.1, random_seed=1)
     assert brier(simulation) < brier(simulation, "paper") / 2
+
+
+@pytest.fixture(scope="module")
+def shared_errors():
+    simulation = simulate(SCREENS, nodes=800, small_experiments=0, failed_baits=0, indirect=0, random_seed=1)
+    return simulation, ew.fit(simulation.evidence, **QUICK)
+
+
+def test_what_only_one_family_repeats_is_not_taken_for_an_edge(shared_errors):
+    simulation, fit = shared_errors
+    naive = ew.fit(simulation.evidence, dependence=False, **QUICK)
+    gaps = []
+    for edges in (fit.edges, naive.edges):
+        repeated = edges.query("support > 1 and 0.2 < probability < 0.95")
+        gaps.append(repeated["probability"].mean() - simulation.is_edge(repeated).mean())
+    assert abs(gaps[0]) < 0.1
+    assert gaps[1] > 0.3
+    assert fit.options["hubs"]
+
+
+def test_replicates_repeat_artefacts_as_the_data_do(shared_errors):
+    pairs = check_overlap(shared_errors[1]).pairs
+    pull_downs = pairs[pairs["alone"] & pairs[["first", "second"]].isin([f"screen{n}" for n in "1357"]).all(axis=1)]
+    assert pull_downs["expected"].sum() == pytest.approx(pull_downs["observed"].sum(), rel=0.15)
+
+
+def test_hubs_help_where_a_few_nodes_have_most_edges():
+    rng, pull = np.random.default_rng(0), 1 / np.arange(1, 41)
+    graph = nx.Graph((int(hub), target) for target in range(40, 400) for hub in rng.choice(40, 2, p=pull / pull.sum()))
+    simulation = simulate(graph=graph, experiments=4, false_negative_rate=0.4, false_discovery_rate=0.4, random_seed=1)
+    assert brier(simulation, "paper", hubs=True) < 0.8 * brier(simulation, "paper")
 
 
 def test_it_costs_little_where_the_paper_is_right():

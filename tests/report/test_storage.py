@@ -15,7 +15,7 @@ import edgewise as ew
 from edgewise.tables import read_table
 
 TABLES = ("edges", "experiments", "modules", "sticky", "predicted")
-FORMAT_1 = Path(__file__).parents[1] / "saved" / "fit-format-1"
+SAVED = Path(__file__).parents[1] / "saved"
 
 
 def test_awkward_names_come_back_unchanged(awkward_fit, awkward_folder, awkward_names):
@@ -89,11 +89,16 @@ def test_loading_needs_neither_pymc_nor_pickle(awkward_folder):
     assert subprocess.run([sys.executable, "-c", code, awkward_folder]).returncode == 0
 
 
-def test_a_fit_of_format_1_still_opens_whole():
-    fit = ew.load(FORMAT_1)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_fit_of_each_format_still_opens_whole(version, tmp_path):
+    folder = SAVED / f"fit-format-{version}"
+    fit = ew.load(folder)
     for name in TABLES:
-        if (FORMAT_1 / f"{name}.tsv").exists():
-            written = pd.read_csv(FORMAT_1 / f"{name}.tsv", sep="\t").select_dtypes("number").dropna(axis=1)
+        if (folder / f"{name}.tsv").exists():
+            written = pd.read_csv(folder / f"{name}.tsv", sep="\t").select_dtypes("number").dropna(axis=1)
             np.testing.assert_allclose(getattr(fit, name)[written.columns], written, rtol=1e-6, atol=1e-12)
     assert fit.explain(*fit.edges.iloc[0][["a", "b"]]).probability == fit.edges["probability"][0]
     assert len(fit.sample_graphs(2, random_seed=1)) == 2
+    assert fit.options["hubs"] == (version == 2)
+    fit.save(tmp_path / "again", report=False)
+    assert ew.load(tmp_path / "again").replicate(1).equals(fit.replicate(1))
