@@ -59,7 +59,7 @@ def build_model(
     Parameters
     ----------
     model
-        "paper", or "structured" with every part but `hierarchy` on.
+        "paper", or "structured" with every part but `hierarchy` on, and `hubs` where the data allow.
     false_positive_prior, false_negative_prior
         The Beta parameters (a, b) of alpha_i and beta_i (equations 10 and 11); or such pairs by experiment name, the
         rest staying uniform; or a function that is called within the model and declares `false_positive_rate` or
@@ -225,11 +225,12 @@ def _declare_hubs(model: pm.Model, design: Design) -> None:
 def _declare_artefacts(model: pm.Model, design: Design) -> None:
     artefacts, names = design.artefacts, design.evidence.experiments.index
     if artefacts.families:
-        model.add_coords({"family": list(artefacts.families), "screen": list(names[artefacts.experiment])})
+        model.add_coord("artefact_family", list(artefacts.families))
+        model.add_coord("artefact_screen", list(names[artefacts.experiment]))
         model.add_coord("node", length=design.node_count)
-        pm.Uniform("artefact_rate", LEAST_RATE, 1, dims="screen", default_transform=None)
-        pm.Gamma("artefact_density", 1, _sparsity(design), dims="family", default_transform=None)
-        pm.Categorical("artefact_level", LEVEL_PRIOR, dims=("family", "node"))
+        pm.Uniform("artefact_rate", LEAST_RATE, 1, dims="artefact_screen", default_transform=None)
+        pm.Gamma("artefact_density", 1, _sparsity(design), dims="artefact_family", default_transform=None)
+        pm.Categorical("artefact_level", LEVEL_PRIOR, dims=("artefact_family", "node"))
 
 
 def _declare_report_parts(model: pm.Model, design: Design) -> None:

@@ -46,7 +46,7 @@ def suggest_baits(fit: "Fit", count: int = 10, *, like: str | None = None) -> pd
     unlisted = len(nodes) - 1 - by_node(np.ones(len(pairs)))
     background = ((fit.unreported_degree - predicted) / np.maximum(unlisted, 1)).clip(0, 1)
 
-    # Hubs hide more edges than other nodes do, which the model's prior does not know.
+    # Hubs hide more edges than other nodes do, which a prior without hubs does not know.
     pull = _pull(by_node(probability) - predicted, fit.unreported_degree)
     first, both = (information(probability, *assay, tests=tests, tilt=pull[a] * pull[b]) for tests in (1, 2))
     overlap = 2 * first - both

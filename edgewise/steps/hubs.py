@@ -83,7 +83,6 @@ def sample_levels(
     frequency = np.zeros(most + 1, np.int64)
     for count in ends:
         frequency[count] += 1
-    share = min(share, bounds[1])
     pressure = rng.standard_gamma(events) / weight * _weigh_levels(share, 0.0, frequency[:0])[2]
     table, log_likelihood, _ = _weigh_levels(share, pressure, frequency)
     for stride in STRIDES:

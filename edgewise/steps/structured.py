@@ -1,42 +1,31 @@
 """A chain of the model with any of its parts on: the paper's cycle, with the parts' own updates in between."""
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 
 from edgewise.model.dependence import CONTAINED
 from edgewise.model.design import Design
-from edgewise.model.distributions import DISCOUNT
 from edgewise.model.hierarchy import beta_parameters
-from edgewise.model.hubs import Sparse
-from edgewise.model.pairs import ordered, starts
+from edgewise.model.pairs import starts
 from edgewise.steps import reports
 from edgewise.steps.artefacts import sample_families
 from edgewise.steps.chain import RATES, Values, starting_edges
-from edgewise.steps.concentration import (
-    count_events,
-    log_normal,
-    sample_concentration,
-    sample_stickiness,
-    sample_variance,
-)
+from edgewise.steps.concentration import count_events, sample_stickiness, sample_variance
 from edgewise.steps.conditional import condition, modules_given
+from edgewise.steps.conjugate import rate_by_events, rate_by_trials
+from edgewise.steps.densities import Densities
 from edgewise.steps.guide import Guide
 from edgewise.steps.hierarchy import sample_method_prior
-from edgewise.steps.hubs import count_ends, sample_levels
-from edgewise.steps.kernels import ALMOST_ONE, TINY, sample_graph
+from edgewise.steps.kernels import sample_graph
 from edgewise.steps.rearrange import rearrange
 from edgewise.steps.silence import sample_unlisted_edges, silent_factors, trials_by_node
 
 SWEEPS_PER_LESSON = 15
-# Stickiness, hubs and artefacts are let in over this many sweeps of tuning. A module that they explain better soon
-# dissolves, whereas one that starts out explained by them can take very long to form.
+# Stickiness is let in over this many sweeps of tuning. A module that it explains better soon dissolves, whereas one that
+# starts out explained as stickiness can take very long to form. Artefacts are held back for half of that time, for the
+# same reason, and hubs for all of it, or they would take the sticky proteins' place for good.
 WARM_UP = 150
-
-
-def _beta(successes: Any, failures: Any, prior: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return np.asarray(np.minimum(np.maximum(rng.beta(successes + prior[0], failures + prior[1]), TINY), ALMOST_ONE))
 
 
 def sweeps_per_draw(design: Design) -> int:
@@ -49,8 +38,7 @@ class StructuredChain:
 
     def __init__(self, design: Design, free: Collection[str], values: Values, priors: Values) -> None:
         self.design, self.free, self.values, self.priors = design, free, values, priors
-        self._unfixed = np.isnan(design.groups.prior)
-        self._fixed = ordered(design.a[~self._unfixed], design.b[~self._unfixed], design.node_count)
+        self._densities = Densities(design, free)
         self._guide = Guide(design)
         self._sweeps = self._warm_up = 0
 
@@ -98,7 +86,7 @@ class StructuredChain:
         """Update every free variable once. While `tuning`, the guide adapts and the warm-up holds some parts back."""
         design, values = self.design, self.values
         self._sweeps += 1
-        given, opening = condition(design, values), 0.01 ** (tuning * max(0, 1 - self._sweeps / max(self._warm_up, 1)))
+        given = condition(design, values)
         edges = values["edges"] = np.empty(len(design.a), np.int64)
         sample_graph(design.groups.size, given.log_odds, edges, rng)
         explanation = reports.explain_hits(given.pairs, given.causes, given.background, given.belief, edges, rng)
@@ -124,19 +112,18 @@ class StructuredChain:
             self._sample_scores(rng)
         if design.artefacts.families:
             sample_families(design.artefacts, values, self.priors, explanation.covered, rng)
-            if opening < 0.1:
-                values["artefact_density"][:] = opening / design.node_count
-        unfixed = np.append(self._unfixed[present], np.ones(len(hidden), bool))
-        self._sample_densities(given.sparse, a[unfixed], b[unfixed], module, opening, rng)
+        unfixed = np.append(self._densities.unfixed[present], np.ones(len(hidden), bool))
+        self._densities.sample(values, self.priors, a[unfixed], b[unfixed], rng)
+        opening = 0.01 ** (1 - self._sweeps / self._warm_up) if tuning and self._sweeps < self._warm_up else 1
         if "stickiness" in values:
             own, variance = count_events(design.weights, explanation.events)[0], values["sticky_variance"]
-            sample_variance(design.weights, own, variance, self._bounds("sticky_variance", opening), rng)
+            low, high = self.priors["sticky_variance"]
+            sample_variance(design.weights, own, variance, np.array([low, low + (high - low) * opening]), rng)
             values["stickiness"] = sample_stickiness(design.weights, own, 1 / variance, rng)
-
-    def _bounds(self, name: str, opening: float) -> np.ndarray:
-        """Those of a uniform prior, of whose range only the first `opening` is in use."""
-        low, high = self.priors[name]
-        return np.array([low, low + (high - low) * opening])
+        if opening < 0.1 and design.artefacts.families:
+            values["artefact_density"][:] = opening / design.node_count
+        if opening < 1 and design.hubs:
+            values["hub_level"][:] = 0
 
     def _sample_rates(
         self, tally: np.ndarray, edge_trials: np.ndarray, idle_trials: np.ndarray, rng: np.random.Generator
@@ -149,12 +136,12 @@ class StructuredChain:
         false_negatives = edge_trials - hits_on_edges
         true_negatives = design.trial_count - design.hit_count - false_negatives
         if (name := "false_negative_rate") in self.free:
-            values[name] = _beta(false_negatives + idle_trials, true_positives, self._rate_prior(name), rng)
+            values[name] = rate_by_trials(false_negatives + idle_trials, true_positives, self._rate_prior(name), rng)
         if (name := "false_positive_rate") in self.free:
             if design.parts.sticky:
-                values[name] = _sample_by_events(values[name], events, design.exposure, self._rate_prior(name), rng)
+                values[name] = rate_by_events(values[name], events, design.exposure, self._rate_prior(name), rng)
             else:
-                values[name] = _beta(false_positives, true_negatives, self._rate_prior(name), rng)
+                values[name] = rate_by_trials(false_positives, true_negatives, self._rate_prior(name), rng)
         for name in RATES[:2]:
             if (mean := f"{name}_log_odds") in values:
                 current = np.array([values[mean], np.log(values[shape := f"{name}_shape"])])
@@ -168,7 +155,7 @@ class StructuredChain:
             np.bincount(echo, counts, len(silent) + 1)[1:]
             for counts in (tally[:, reports.ECHOED], tally[:, reports.OWN_OFF_EDGE] + tally[:, reports.OWN_ON_EDGE])
         )
-        self.values["echo_rate"] = _beta(echoed, own + silent, self.priors["echo_rate"], rng)
+        self.values["echo_rate"] = rate_by_trials(echoed, own + silent, self.priors["echo_rate"], rng)
 
     def _sample_scores(self, rng: np.random.Generator) -> None:
         bands, shape = self.design.bands, self.priors["score_frequency"][0]
@@ -184,48 +171,3 @@ class StructuredChain:
         method = self.design.methods.of_experiment
         shared = np.array(beta_parameters(self.values[f"{name}_log_odds"], self.values[f"{name}_shape"]))
         return np.where(method >= 0, shared[:, method], self.priors[name])
-
-    def _sample_densities(
-        self, sparse: Sparse, a: np.ndarray, b: np.ndarray, module: np.ndarray, opening: float, rng: np.random.Generator
-    ) -> None:
-        """Draw the densities and the hubs, given the edges (a, b) that have no prior of their own."""
-        design, values, left, right = self.design, self.values, module[a], module[b]
-        size = np.bincount(module, minlength=design.node_count)
-        fixed_left, fixed_right = module[design.a[~self._unfixed]], module[design.b[~self._unfixed]]
-        pairs = size * (size - 1) // 2 - np.bincount(fixed_left[fixed_left == fixed_right], minlength=len(size))
-        edges = np.bincount(left[left == right], minlength=len(size))
-        if design.hubs:
-            ends = count_ends(sparse, a[left != right], b[left != right], module, self._fixed, rng)
-            share = sample_levels(
-                sparse.level, float(values["hub_share"]), self._bounds("hub_share", opening), ends, rng
-            )
-            values["hub_share"] = np.array(share)
-            if opening < 1:
-                sparse.level[:] = 0
-            if (name := "density") in self.free:
-                values[name] = _sample_by_events(
-                    values[name], ends.sum() / 2, len(size) ** 2 / 2, self.priors[name], rng
-                )
-        elif "density" in self.free:
-            edges_between, pairs_between = len(left) - edges.sum(), design.pair_count - len(fixed_left) - pairs.sum()
-            values["density"] = _beta(edges_between, pairs_between - edges_between, self.priors["density"], rng)
-        if design.parts.modules:
-            relabel = rng.permutation(len(size))  # labels carry no meaning, and the prior picks them at random
-            values["module"] = relabel[module]
-            values["module_density"][relabel] = _beta(edges, pairs - edges, self.priors["module_density"], rng)
-            name, used = "module_concentration", np.array([[1.0, np.count_nonzero(size), 1.0]])
-            prior = log_normal(self.priors[name][0] - np.log(DISCOUNT), self.priors[name][1])
-            scaled = sample_concentration(
-                float(values[name]) / DISCOUNT, prior, 0.0, DISCOUNT, 1.0 * len(size), used, rng
-            )
-            values[name] = np.array(DISCOUNT * scaled)
-
-
-def _sample_by_events(
-    rate: np.ndarray, events: Any, exposure: Any, prior: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Draw a rate = 1 - exp(-intensity) given Poisson events. Under a Beta(1, b) prior the proposal is exact."""
-    intensity = np.array([-np.log1p(-rate), rng.standard_gamma(events + prior[0]) / (exposure + prior[1])])
-    proposed = np.clip(-np.expm1(-intensity[1]), TINY, ALMOST_ONE)
-    log_ratio = (prior[0] - 1) * np.log(proposed / rate * intensity[0] / np.maximum(intensity[1], TINY))
-    return np.where(-rng.exponential(size=rate.shape) < log_ratio, proposed, rate)
