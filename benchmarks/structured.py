@@ -40,11 +40,20 @@ SETTINGS = {
     "bipartite with hubs": Design(graph=bipartite_with_hubs(), experiments=4, **NOISY),
     "partial, sticky": replace(SCREENS, **FLAWED, shared_errors=0, study_bias=0),
     "partial, sticky, shared": replace(SCREENS, **FLAWED),
+    "the same, baits given": replace(SCREENS, **FLAWED),
+    "the same, one family": replace(SCREENS, **FLAWED, family="pull-down"),
     "the same, no bait roles": replace(SCREENS, **FLAWED, baits=0),
     "the same, scores": replace(SCREENS, **FLAWED, scores=1.5),
     "the same, no complexes": replace(SCREENS, **FLAWED, graph="preferential", edges_per_node=2),
     "every fault": replace(SCREENS, nodes=1500),
 }
+
+
+def with_baits(simulation):
+    """The evidence with each screen's true list of baits, including those that caught nothing."""
+    evidence = simulation.evidence
+    screens = zip(evidence.experiments.index, simulation.outcomes, strict=True)
+    return replace(evidence, tested={name: ew.Tested(list(evidence.nodes[own.baits])) for name, own in screens})
 
 
 def simulations(arguments):
@@ -54,8 +63,16 @@ def simulations(arguments):
         judged = {"paper": [], "structured": []}
         for seed in range(arguments.replicates):
             simulation = simulate(design, random_seed=seed)
+            evidence = with_baits(simulation) if "baits given" in name else simulation.evidence
             for model, found in judged.items():
-                fit = ew.fit(simulation.evidence, model, random_seed=seed, progressbar=False, cores=1, **SHORT)
+                fit = ew.fit(
+                    simulation.evidence if model == "paper" else evidence,
+                    model,
+                    random_seed=seed,
+                    progressbar=False,
+                    cores=1,
+                    **SHORT,
+                )
                 found.append(evaluation.judged_pairs(fit, simulation.reference))
         pooled = {model: np.concatenate(found, axis=1) for model, found in judged.items()}
         paper, default = (evaluation.brier_score(true > 0, probability) for true, probability in pooled.values())
@@ -82,7 +99,8 @@ def yeast(arguments):
         start = time.perf_counter()
         fit = ew.fit(evidence, random_seed=seed, progressbar=False)
         show(f"seed {seed}, {time.perf_counter() - start:.0f} s", fit, reference)
-        print(fit.verdict.parameters.head(8).to_string(), flush=True)
+        r_hat = fit.verdict.parameters.groupby("variable")["r_hat"]
+        print(r_hat.agg(parameters="size", largest="max", over=lambda own: (own > 1.05).sum()).to_string(), flush=True)
         probabilities.append(fit.latent.means["probability"].to_numpy())
         if arguments.output:
             fit.save(arguments.output / f"seed-{seed}", report=False)
@@ -100,7 +118,7 @@ def parts(_):
         show(f"all, unpooled, hierarchy={hierarchy}", ew.fit(unpooled, hierarchy=hierarchy, **settings), reference)
     for part, on, off in [
         ("coverage", "auto", "all"),
-        *((name, True, False) for name in ("sticky", "modules", "dependence")),
+        *((name, True, False) for name in ("sticky", "modules", "dependence", "hubs")),
     ]:
         show(f"{part} alone", ew.fit(evidence, "paper", **{part: on}, **settings), reference)
         show(f"all but {part}", ew.fit(evidence, **{part: off}, **settings), reference)

@@ -22,9 +22,9 @@ from edgewise.steps.rearrange import rearrange
 from edgewise.steps.silence import sample_unlisted_edges, silent_factors, trials_by_node
 
 SWEEPS_PER_LESSON = 15
-# Stickiness is let in over this many sweeps of tuning. A module that it explains better soon dissolves, whereas one that
-# starts out explained as stickiness can take very long to form. Artefacts are held back for half of that time, for the
-# same reason, and hubs for all of it, or they would take the sticky proteins' place for good.
+# Stickiness is let in over this many sweeps of tuning. A module that it explains better soon dissolves, whereas one
+# that starts out explained as stickiness can take very long to form. Artefacts are held back for half of that time, for
+# the same reason, and hubs for all of it, or they would take the sticky proteins' place for good.
 WARM_UP = 150
 
 
