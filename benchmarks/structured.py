@@ -1,6 +1,6 @@
 """The default model's accuracy, beside the paper's.
 
-python benchmarks/structured.py simulations [--replicates 3] [--only NAME ...]
+python benchmarks/structured.py simulations [--replicates 8] [--only NAME ...]
 python benchmarks/structured.py yeast          two seeds at default settings: accuracy, convergence and time
 python benchmarks/structured.py parts          what each part adds on yeast, with short chains
 python benchmarks/structured.py bare           four of yeast's screens, without bait roles or methods
@@ -20,7 +20,7 @@ from edgewise import baselines, evaluation
 from edgewise.simulation import SCREENS, Design, simulate
 
 YEAST = Path(__file__).parents[2] / "shared/data/yeast"
-SHORT = {"draws": 100, "tune": 100, "chains": 2}
+SHORT = {"draws": 100, "tune": 150, "chains": 2}
 WELL_FILLED = 400  # pairs in a bin, whose share then has a standard error of at most 0.025
 
 
@@ -112,7 +112,7 @@ def yeast(arguments):
 
 def parts(_):
     evidence, reference = ew.read(YEAST / "physical.tsv.gz"), evaluation.read_complexes(YEAST / "complexes.tsv.gz")
-    settings = {"random_seed": 1, "progressbar": False, "draws": 50, "tune": 60, "chains": 2}
+    settings = {"random_seed": 1, "progressbar": False, "draws": 50, "tune": 100, "chains": 2}
     unpooled = ew.read(YEAST / "physical.tsv.gz", pool_below=0)
     for hierarchy in (False, True):
         show(f"all, unpooled, hierarchy={hierarchy}", ew.fit(unpooled, hierarchy=hierarchy, **settings), reference)
@@ -141,7 +141,7 @@ def bare(_):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("what", choices=["simulations", "yeast", "parts", "bare"])
-    parser.add_argument("--replicates", type=int, default=3)
+    parser.add_argument("--replicates", type=int, default=8)
     parser.add_argument("--only", nargs="+")
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--output", type=Path)

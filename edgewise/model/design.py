@@ -158,7 +158,8 @@ class Design:
 
     @cached_property
     def _screens(self) -> dict[str, np.ndarray]:
-        if not self.parts.dependence:
+        # Without modules, the complexes that only one kind of assay can see would be taken for its artefacts.
+        if not (self.parts.dependence and self.parts.modules):
             return {}
         return identified_families(self.evidence, self.coverage, self.hits, self.hit_pair, self.fresh)
 
@@ -171,12 +172,13 @@ class Design:
         """Whether the graph has hubs.
 
         Proteins that stick in every screen look like hubs, and so do baits whose role is unknown. Left to choose, the
-        model has hubs only if most hits come from screens that have roles and that another family checks.
+        model has hubs only beside stickiness, and if most hits are of screens with roles that another family checks.
         """
         if self.parts.hubs != "auto":
             return bool(self.parts.hubs)
         screens = self.artefacts.experiment
-        return bool(2 * self.hit_count[screens] @ self.coverage.by_node.directed[screens] > len(self.hit_pair))
+        checked = self.hit_count[screens] @ self.coverage.by_node.directed[screens]
+        return bool(self.parts.sticky and 2 * checked > len(self.hit_pair))
 
     @cached_property
     def methods(self) -> Methods:

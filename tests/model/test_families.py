@@ -28,6 +28,8 @@ def lay_out(options=None, **settings):
         ({"family": ("x", "x", "x", "y"), "experiments": 4}, [], False),
         ({"options": {"dependence": False}}, [], False),
         ({"options": {"dependence": False, "hubs": True}}, [], True),
+        ({"options": {"modules": False}}, [], False),
+        ({"options": {"sticky": False}}, ["pull-down", "two-hybrid"], False),
         ({"options": {"hubs": False}}, ["pull-down", "two-hybrid"], False),
     ],
 )

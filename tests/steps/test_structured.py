@@ -27,8 +27,8 @@ PARTS = {
     "hierarchy": Parts(hierarchy=True),
     "scores": Parts(scores=True),
     "hubs": Parts(hubs=True),
-    "artefacts": Parts(dependence=True),
-    "idle baits": Parts(dependence=True),
+    "artefacts": Parts(dependence=True, modules=True),
+    "idle baits": Parts(dependence=True, modules=True),
     "default": MODELS["structured"],
 }
 
