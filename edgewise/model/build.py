@@ -33,7 +33,8 @@ UNIFORM = (1.0, 1.0)
 TYPICAL_DEGREE = 20
 MODULE_DENSITY = (6.0, 2.0)  # most pairs of a complex are edges; sparse modules would gather nodes at no cost
 # With no bound, a small study of one complex could be explained as a few sticky preys and thousands that never stick.
-MOST_STICKY_VARIANCE = 3.0
+# A larger variance also puts so many weights near zero that a lone report between quiet nodes looks too sure.
+MOST_STICKY_VARIANCE = 2.0
 
 
 def build_model(
