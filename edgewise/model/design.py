@@ -227,8 +227,9 @@ def lay_out(
     groups = Groups(np.ones(len(keys), np.int64), prior, starts(hit_pair, len(keys)), hits.experiment.astype(np.int32))
     group = np.arange(len(keys))
     has_scores = parts.scores and evidence.reports["score"].notna().any()
+    with_hubs = parts.hubs and parts.hubs != "auto"
     plain = coverage.complete and not (
-        parts.sticky or parts.modules or parts.hubs is True or parts.dependence or parts.hierarchy or has_scores
+        parts.sticky or parts.modules or with_hubs or parts.dependence or parts.hierarchy or has_scores
     )
     if plain and not per_pair:
         groups, group = _merge_alike(groups, len(coverage.spaces), node_count * (node_count - 1) // 2 - len(keys))
