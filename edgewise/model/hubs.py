@@ -14,10 +14,11 @@ MOST_HUB_SHARE = 0.5  # past this, most nodes would be hubs, which is the same a
 
 
 class Sparse(NamedTuple):
-    """Each node's `level`, and the `chance` of an edge for each sum of two levels."""
+    """Each node's `level`, and for each sum of two levels the `chance` of an edge, 1 - exp(-`intensity`)."""
 
     level: Any
     chance: Any
+    intensity: Any
 
     def between(self, a: Any, b: Any) -> Any:
         """The chance of an edge for each pair (a, b)."""
@@ -33,5 +34,5 @@ def level_probabilities(share: Any) -> Any:
 def sparse_graph(density: Any, level: Any, backend: Any = np) -> Sparse:
     """The graph's prior at a `density` q. With all levels alike, every pair has that chance."""
     weight = backend.take(WEIGHT, level).mean()
-    chance = -backend.expm1(backend.log1p(-density) * GROWTH ** np.arange(2 * LEVELS - 1) / weight**2)
-    return Sparse(level, backend.minimum(chance, 1 - 1e-15))
+    intensity = -backend.log1p(-density) * GROWTH ** np.arange(2 * LEVELS - 1) / weight**2
+    return Sparse(level, backend.minimum(-backend.expm1(-intensity), 1 - 1e-15), intensity)

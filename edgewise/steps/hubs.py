@@ -29,7 +29,7 @@ def count_ends(
     sparse: Sparse, a: np.ndarray, b: np.ndarray, module: np.ndarray, fixed: Ordered, rng: np.random.Generator
 ) -> np.ndarray:
     """Draw the number of events at each node, given the edges (a, b) between modules and off the `fixed` pairs."""
-    level, intensity, ends = sparse.level, -np.log1p(-sparse.chance), np.zeros(len(module), np.int64)
+    level, intensity, ends = sparse.level, sparse.intensity, np.zeros(len(module), np.int64)
     for edge in range(len(a)):
         count = positive_poisson(intensity[level[a[edge]] + level[b[edge]]], rng)
         ends[a[edge]] += count
