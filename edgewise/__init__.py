@@ -4,15 +4,18 @@ from edgewise.lazy import loader
 
 _HOMES = {
     "Evidence": ".evidence",
-    "Fit": ".posterior",
-    "GibbsStep": ".steps",
+    "Feature": ".model.part",
+    "Fit": ".workflow.result",
+    "GibbsStep": ".steps.gibbs",
     "InputError": ".errors",
+    "Part": ".model.part",
+    "Plan": ".model.plan",
     "Tested": ".evidence",
-    "build_model": ".model",
-    "compare": ".posterior",
-    "fit": ".posterior",
-    "influence": ".posterior",
-    "load": ".posterior",
+    "build_model": ".model.build",
+    "compare": ".workflow.variants",
+    "fit": ".workflow.fitting",
+    "influence": ".workflow.variants",
+    "load": ".workflow.result",
     "read": ".evidence",
 }
 __all__ = list(_HOMES)

@@ -18,7 +18,7 @@ def paper(
 
     It serves comparisons. For results, use `edgewise.fit`. The `density` is learned unless it is given.
     """
-    from edgewise.steps.chain import run_paper_chain
+    from edgewise.steps.paper_chain import run_paper_chain
 
     chain = run_paper_chain(evidence, density=density, draws=draws, tune=tune, rng=np.random.default_rng(random_seed))
     rates = chain.false_positive_rate, chain.false_negative_rate

@@ -7,7 +7,7 @@ import pandas as pd
 
 from edgewise.baselines.estimate import Estimate, support_of
 from edgewise.evidence import Evidence, ontology
-from edgewise.model.pairs import distinct, find, pair_keys
+from edgewise.pairs import distinct, find, pair_keys
 
 _METHOD_WEIGHTS = {"MI:0013": 1.0, "MI:0401": 1.0, "MI:0090": 0.66, "MI:0428": 0.33, "MI:0254": 0.1, "MI:0255": 0.1}
 _TYPE_WEIGHTS = {"MI:0407": 1.0, "MI:0915": 0.66, "MI:0914": 0.33, "MI:0403": 0.33, "MI:0208": 0.1}

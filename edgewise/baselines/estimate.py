@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from edgewise.evidence import Evidence
-from edgewise.model.pairs import pair_keys, starts_run
+from edgewise.pairs import pair_keys, starts_run
 
 if TYPE_CHECKING:
-    from edgewise.posterior.result import Fit
+    from edgewise.posterior.results import Results
 
 
 class Support(NamedTuple):
@@ -93,7 +93,7 @@ class Estimate:
         return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
 
-def as_estimate(result: "Fit | Estimate") -> Estimate:
+def as_estimate(result: "Results | Estimate") -> Estimate:
     """A fit's posterior means, in the form that the baselines return. An `Estimate` is returned as it is."""
     if isinstance(result, Estimate):
         return result

@@ -10,7 +10,7 @@ from edgewise.baselines.estimate import Estimate, support_of
 from edgewise.baselines.reference import Reference
 from edgewise.errors import InputError
 from edgewise.evidence import Evidence
-from edgewise.model.pairs import starts_run
+from edgewise.pairs import starts_run
 
 DEPENDENCE_FACTORS = (1.0, 1.5, 2.0, 3.0, 5.0, 10.0, np.inf)
 

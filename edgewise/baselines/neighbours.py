@@ -6,13 +6,13 @@ import numpy as np
 from numba import njit
 
 from edgewise.baselines.estimate import Estimate, as_estimate, support_of
-from edgewise.model.pairs import adjacency
+from edgewise.pairs import adjacency
 
 if TYPE_CHECKING:
-    from edgewise.posterior.result import Fit
+    from edgewise.posterior.results import Results
 
 
-def shared_neighbours(result: "Fit | Estimate") -> Estimate:
+def shared_neighbours(result: "Results | Estimate") -> Estimate:
     """(p_uv + sum_w p_uw p_wv) / sqrt((d_u + 1)(d_v + 1)), from a method's probabilities p and their sums d by node.
 
     It ranks pairs within complexes well, and is no probability.

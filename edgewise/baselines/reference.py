@@ -13,7 +13,7 @@ from edgewise.baselines.estimate import support_of
 from edgewise.errors import InputError
 from edgewise.evidence import Evidence
 from edgewise.evidence.labels import label_index
-from edgewise.model.pairs import distinct, find, module_pairs, pair_keys
+from edgewise.pairs import distinct, find, module_pairs, pair_keys
 from edgewise.tables import listing
 
 MAX_PAIRS = 50_000_000

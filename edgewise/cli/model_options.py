@@ -94,7 +94,7 @@ def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def resolve(model: dict[str, Any], evidence: "Evidence") -> dict[str, Any]:
     """What `model_options` gathered, as `edgewise.fit` takes it."""
-    from edgewise.posterior.prior_table import read_pair_priors
+    from edgewise.evidence.pair_tables import read_pair_priors
 
     resolved = dict(model)
     for name in model.keys() & _RATES:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from edgewise.posterior.result import Fit
+    from edgewise.workflow.result import Fit
 
 
 def save_and_tell(fit: "Fit", folder: Path, *, report: bool = True) -> None:
     """Save a fit, with its main figures on standard output and any doubts on standard error."""
     from edgewise.output import read_record
-    from edgewise.posterior import storage
+    from edgewise.workflow import storage
     from edgewise.report.notebook import headline
 
     storage.save(fit, folder, report=report)
@@ -28,7 +28,7 @@ def save_and_tell(fit: "Fit", folder: Path, *, report: bool = True) -> None:
 
 def open_fit(folder: Path) -> "Fit":
     """Load a fit, and warn if its answers are not to be relied on."""
-    from edgewise.posterior.storage import load
+    from edgewise.workflow.result import load
 
     fit = load(folder)
     if not fit.verdict.converged:

@@ -13,11 +13,11 @@ from edgewise.evaluation.metrics import score
 from edgewise.evaluation.quadratic import losses
 
 if TYPE_CHECKING:
-    from edgewise.posterior.result import Fit
+    from edgewise.posterior.results import Results
 
 
 def with_baselines(
-    fit: "Fit", gold: Sequence[Reference] = (), *, random_seed: int | None = None
+    fit: "Results", gold: Sequence[Reference] = (), *, random_seed: int | None = None
 ) -> dict[str, Estimate]:
     """The fit, by the name "fit", and each baseline that can be run on its evidence.
 
@@ -40,7 +40,7 @@ def with_baselines(
 
 
 def compare(
-    results: "Mapping[str, Fit | Estimate]",
+    results: "Mapping[str, Results | Estimate]",
     reference: Reference | None = None,
     *,
     annotations: pd.DataFrame | None = None,

@@ -12,7 +12,7 @@ from edgewise.errors import InputError
 from edgewise.evaluation.metrics import average_precision
 
 if TYPE_CHECKING:
-    from edgewise.posterior.result import Fit
+    from edgewise.posterior.results import Results
 
 
 def _votes(estimate: Estimate, annotations: pd.DataFrame) -> tuple[sparse.csr_array, sparse.csr_array, pd.Index]:
@@ -29,7 +29,7 @@ def _votes(estimate: Estimate, annotations: pd.DataFrame) -> tuple[sparse.csr_ar
     return (weights + weights.T) @ known, known, terms
 
 
-def predict_functions(result: "Fit | Estimate", annotations: pd.DataFrame, count: int = 3) -> pd.DataFrame:
+def predict_functions(result: "Results | Estimate", annotations: pd.DataFrame, count: int = 3) -> pd.DataFrame:
     """Each node's `count` likeliest terms, by the votes of its neighbours. Its own terms have no vote.
 
     Returns `node`, `term`, `votes` (the summed scores of the edges to neighbours with the term) and `known`.
@@ -44,7 +44,7 @@ def predict_functions(result: "Fit | Estimate", annotations: pd.DataFrame, count
     return table.assign(node=estimate.evidence.nodes[node], term=terms[term], known=known[node, term] > 0)
 
 
-def function_precision(result: "Fit | Estimate", annotations: pd.DataFrame) -> float:
+def function_precision(result: "Results | Estimate", annotations: pd.DataFrame) -> float:
     """How well the network recovers each annotated node's terms from its neighbours' alone.
 
     The terms are ranked as in `predict_functions`, and the ranking's average precision is averaged over the nodes.

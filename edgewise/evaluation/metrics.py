@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from edgewise.baselines.estimate import Estimate, as_estimate
 from edgewise.baselines.reference import Reference
 from edgewise.errors import InputError
-from edgewise.model.pairs import starts_run
+from edgewise.pairs import starts_run
 
 if TYPE_CHECKING:
-    from edgewise.posterior.result import Fit
+    from edgewise.posterior.results import Results
 
 
 def average_precision(true: ArrayLike, score: ArrayLike) -> float:
@@ -61,7 +61,7 @@ class Scores(NamedTuple):
     calibration_error: float
 
 
-def judged_pairs(result: "Fit | Estimate", reference: Reference) -> tuple[np.ndarray, np.ndarray]:
+def judged_pairs(result: "Results | Estimate", reference: Reference) -> tuple[np.ndarray, np.ndarray]:
     """The truth and the score of each reported pair whose two nodes are both in the reference."""
     estimate = as_estimate(result)
     judged, true, *_ = reference.verdicts(estimate.evidence)
@@ -70,7 +70,7 @@ def judged_pairs(result: "Fit | Estimate", reference: Reference) -> tuple[np.nda
     return true[judged], estimate.score[judged]
 
 
-def score(result: "Fit | Estimate", reference: Reference) -> Scores:
+def score(result: "Results | Estimate", reference: Reference) -> Scores:
     """Judge a fit or a baseline on the reported pairs whose two nodes are both in the reference.
 
     >>> from edgewise import baselines, simulation

@@ -6,10 +6,10 @@ import numpy as np
 
 from edgewise.baselines.estimate import Estimate, as_estimate, support_of
 from edgewise.baselines.reference import Reference
-from edgewise.model.pairs import find
+from edgewise.pairs import find
 
 if TYPE_CHECKING:
-    from edgewise.posterior.result import Fit
+    from edgewise.posterior.results import Results
 
 
 class Losses(NamedTuple):
@@ -24,7 +24,7 @@ class Losses(NamedTuple):
         return Losses(*np.sqrt(self).tolist())
 
 
-def losses(result: "Fit | Estimate", truth: Reference, rates: tuple[np.ndarray, np.ndarray] | None = None) -> Losses:
+def losses(result: "Results | Estimate", truth: Reference, rates: tuple[np.ndarray, np.ndarray] | None = None) -> Losses:
     """The losses over all pairs of the evidence's nodes, reported or not.
 
     Parameters

@@ -10,7 +10,6 @@ import pandas as pd
 import pymc as pm
 
 from edgewise.genomics.formats import GenotypeSource
-from edgewise.genomics.inference import Sampling
 from edgewise.genomics.kinship import KinshipSource
 from edgewise.genomics.model import declare
 from edgewise.genomics.phenotypes import TableSource
@@ -19,7 +18,7 @@ from edgewise.genomics.result import MarkerFit
 from edgewise.genomics.study import read_study
 from edgewise.genomics.validation import CrossValidation, assign_folds, validate
 from edgewise.output import checksum
-from edgewise.posterior.sampling import choose_seed
+from edgewise.steps.sampling import Sampling, choose_seed
 
 
 def fit(

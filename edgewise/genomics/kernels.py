@@ -8,15 +8,13 @@ doubles the width of the inner loops.
 import math
 
 import numpy as np
-from numba import njit
 
+from edgewise.compiled import inline_summing_kernel, kernel
 from edgewise.genomics.genotypes import PER_ALLELE
 
-_REORDER = {"reassoc", "contract"}  # lets sums be vectorised, and assumes nothing of infinities
-_inner = njit(cache=True, fastmath=_REORDER, forceinline=True)
 
 
-@_inner
+@inline_summing_kernel
 def _dot(codes: np.ndarray, centers: np.ndarray, marker: int, vector: np.ndarray) -> float:
     center, total = centers[marker], np.float32(0)
     for individual in range(len(vector)):
@@ -24,14 +22,14 @@ def _dot(codes: np.ndarray, centers: np.ndarray, marker: int, vector: np.ndarray
     return float(total) * (1 / PER_ALLELE)
 
 
-@_inner
+@inline_summing_kernel
 def _add(codes: np.ndarray, centers: np.ndarray, marker: int, amount: float, vector: np.ndarray) -> None:
     center, factor = centers[marker], np.float32(amount * (1 / PER_ALLELE))
     for individual in range(len(vector)):
         vector[individual] += (np.float32(codes[marker, individual]) - center) * factor
 
 
-@_inner
+@inline_summing_kernel
 def _add_and_dot(
     codes: np.ndarray, centers: np.ndarray, added: int, amount: float, marker: int, vector: np.ndarray
 ) -> float:
@@ -45,7 +43,7 @@ def _add_and_dot(
     return float(total) * (1 / PER_ALLELE)
 
 
-@njit(cache=True)
+@kernel
 def genetic_values(codes: np.ndarray, centers: np.ndarray, effects: np.ndarray) -> np.ndarray:
     """The sum of X_i g_i over the markers."""
     values = np.zeros(codes.shape[1], np.float32)
@@ -55,7 +53,7 @@ def genetic_values(codes: np.ndarray, centers: np.ndarray, effects: np.ndarray) 
     return values
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def sweep(
     rng: np.random.Generator,
     codes: np.ndarray,
@@ -115,7 +113,7 @@ def sweep(
     return log_ratio
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def swap(
     rng: np.random.Generator,
     codes: np.ndarray,
@@ -153,7 +151,7 @@ def swap(
             mixing[first], mixing[second] = mixing[second], mixing[first]
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def _ratio_density(
     log_ratio: float, eigenvalues: np.ndarray, errors: np.ndarray, priors: tuple[float, float, float, float]
 ) -> tuple[float, float]:
@@ -173,7 +171,7 @@ def _ratio_density(
     return density - (len(errors) / 2 + shape + noise_shape) * math.log(total), total
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def draw_variances(
     rng: np.random.Generator,
     eigenvalues: np.ndarray,

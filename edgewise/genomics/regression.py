@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from edgewise.genomics.estimates import estimate
-from edgewise.genomics.inference import Sampling, run_chains
+from edgewise.genomics.inference import run_chains
+from edgewise.steps.sampling import Sampling
 from edgewise.genomics.model import declare
 from edgewise.genomics.result import MarkerFit
 from edgewise.genomics.study import Study

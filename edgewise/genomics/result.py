@@ -13,7 +13,7 @@ from edgewise.genomics.formats import GenotypeSource
 from edgewise.genomics.kinship import KinshipSource
 from edgewise.genomics.phenotypes import TableSource
 from edgewise.genomics.predictor import Predictor
-from edgewise.posterior.convergence import Verdict, judge
+from edgewise.convergence import Verdict, judge
 
 if TYPE_CHECKING:
     from edgewise.report.figures import Figure

@@ -1,17 +1,17 @@
 """The PyMC step method of the marker models."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 import pymc as pm
-from pymc.step_methods.compound import BlockedStep, StepMethodState
-from pymc.util import get_random_generator, get_value_vars_from_user_vars
 
 from edgewise.errors import InputError
 from edgewise.genomics.chain import MarkerChain, Values
-from edgewise.genomics.model import observed_trait
-from edgewise.steps.priors import Point, evaluator, prior_parameters, random_inputs, refusal, refuse_other_terms
+from edgewise.model.priors import Point, constants
+from edgewise.model.specification import specification_of
+from edgewise.steps.adapter import ExactStep, refusal, require_free
 
 _HYPERPRIORS = {
     "coefficients": pm.Normal,
@@ -24,7 +24,7 @@ _EFFECTS = ("effects", "included", "slab")
 _FAMILIES = {"laplace": pm.Laplace, "student": pm.StudentT}
 
 
-class MarkerStep(BlockedStep):
+class MarkerStep(ExactStep):
     """The Gibbs sampler of a model from `build_model`. It records each draw's `heritability` as a statistic.
 
     Parameters
@@ -44,7 +44,6 @@ class MarkerStep(BlockedStep):
 
     name = "edgewise_markers"
     stats_dtypes_shapes: ClassVar[dict[str, Any]] = {"heritability": (float, [])}
-    _state_class = StepMethodState
 
     def __init__(
         self,
@@ -57,48 +56,39 @@ class MarkerStep(BlockedStep):
         blocked: bool = True,
     ) -> None:
         model = pm.modelcontext(model)
-        if not hasattr(model, "marker_design"):
-            raise InputError("MarkerStep samples only a model as genomics.build_model returns it, not a changed copy.")
         if rounds < 1:
             raise InputError(f"rounds must be at least 1, not {rounds}.")
-        self.design, self.rounds, self.disperse = model.marker_design, rounds, disperse
-        names = [variable.name for variable in model.free_RVs if variable.name in (*_HYPERPRIORS, *_EFFECTS)]
-        refuse_other_terms(model, names, (*names, "trait"))
-        self.vars = get_value_vars_from_user_vars([model[name] for name in names], model)
-        operations = [model[name].owner.op for name in names if name in _EFFECTS]
+        specification = specification_of(model, "edgewise.genomics.build_model")
+        self.design, self.rounds, self.disperse = specification.data, rounds, disperse
+        if "trait" not in model or model["trait"] not in model.observed_RVs or not hasattr(model["trait"].tag, "edgewise"):
+            raise refusal("trait", "it is no longer the observed variable that build_model declared")
+        if "effects" in model and "effects" not in specification.inputs and not hasattr(model["effects"].tag, "edgewise"):
+            raise refusal("effects", "it is no longer the product that build_model declared")
+        sampled = {}
+        for name in specification.inputs:
+            variable = require_free(model, model.named_vars.get(name), name)
+            sampled[name] = variable, (_HYPERPRIORS[name],) if name in _HYPERPRIORS else ()
+        operations = [model[name].owner.op for name in sampled if name in _EFFECTS]
         found = [name for name, family in _FAMILIES.items() if any(isinstance(op, family) for op in operations)]
         self._family = found[0] if found else "normal"
-        self._trait = observed_trait(model)
-
-        priors = {name: prior_parameters(model, name, _HYPERPRIORS[name]) for name in names if name in _HYPERPRIORS}
-        for name, parameters in priors.items():
-            if depended_on := random_inputs(model, parameters).intersection(names):
-                raise refusal(min(depended_on), f"the prior of {name!r} depends on it")
-        self._with_prior, self._alone = list(priors), len(names) == len(model.free_RVs)
-        self._evaluate_priors = evaluator(model, [parameter for pair in priors.values() for parameter in pair])
+        self._trait = np.asarray(constants([model.rvs_to_values[model["trait"]]])[0], float)
+        self.claim(model, sampled, {})
         self.setup_chain(rng, 0, 0)
 
     def setup_chain(self, rng: Any, tune: int, draws: int) -> None:
-        self.rng = get_random_generator(rng, copy=False)
+        super().setup_chain(rng, tune, draws)
         self._chain: MarkerChain | None = None
-        self._tuning_left = tune
 
-    def _priors(self, point: Point) -> Values:
-        parameters = iter(self._evaluate_priors(point))
-        return {
-            name: np.array([np.broadcast_to(next(parameters), point[name].shape) for _ in range(2)], float)
-            for name in self._with_prior
-        }
-
-    def step(self, point: Point) -> tuple[Values, list[dict[str, Any]]]:
-        if self._chain is None:
-            self._chain = MarkerChain(
-                self.rng, self.design, self._family, self._trait, self._priors(point), dict(point)
-            )
-            if self.disperse:
-                self._chain.disperse()
-        elif not self._alone:
-            self._chain.priors = self._priors(point)
-        self._chain.tuning, self._tuning_left = self._tuning_left > 0, self._tuning_left - 1
+    def draw(self, point: Point, most: int | None = None) -> tuple[Values, Values]:
+        if self._chain is None or not self.alone:
+            own, _, self._priors = self.read(point)
+            priors = {name: np.array(np.broadcast_arrays(*pair, own[name])[:2]) for name, pair in self._priors.items()}
+            if self._chain is None:
+                self._chain = MarkerChain(self.rng, self.design, self._family, self._trait, priors, copy.deepcopy(own))
+                if self.disperse:
+                    self._chain.disperse()
+            self._chain.priors = priors
+        self._chain.tuning = self.tune
         values, heritability = self._chain.advance(self.rounds)
-        return {**point, **values}, [{"heritability": heritability}]
+        drawn = self.write({name: np.array(value)[None] for name, value in values.items()}, self._priors)
+        return drawn, {"heritability": np.array([heritability])}

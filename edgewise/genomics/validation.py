@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from edgewise.errors import InputError, InputWarning
-from edgewise.genomics.inference import Sampling
+from edgewise.steps.sampling import Sampling
 from edgewise.genomics.phenotypes import Phenotypes, TableSource
 from edgewise.genomics.regression import regress
 from edgewise.genomics.shapes import SHAPES, predict_with_shape

@@ -1,7 +1,10 @@
-"""Declare the PyMC model."""
+"""`build_model`: choose the parts, and declare the PyMC model."""
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from importlib import import_module
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,72 +14,78 @@ import pytensor.tensor as pt
 
 from edgewise.errors import InputError, InputWarning
 from edgewise.evidence import Evidence
-from edgewise.model.artefacts import LEAST_RATE, LEVEL_PRIOR
-from edgewise.model.dependence import CONTAINED, CONTEXTS
-from edgewise.model.design import Design, lay_out
-from edgewise.model.distributions import partition_logp, partition_random, partition_start
-from edgewise.model.hierarchy import beta_parameters
-from edgewise.model.hubs import MOST_HUB_SHARE, level_probabilities
-from edgewise.model.likelihood import (
-    declare_paper_reports,
-    declare_structured_reports,
-    listed_density,
-    take,
-)
-from edgewise.model.parts import choose_parts
-from edgewise.model.sticky import ROLES
+from edgewise.model import arguments
+from edgewise.model.arguments import DensityPrior, RatePrior
+from edgewise.model.density import Prior
+from edgewise.model.design import Design
+from edgewise.model.estimation import estimate
+from edgewise.model.groups import find_patterns
+from edgewise.model.layout import RULES, lay_out
+from edgewise.model.paper import declare_paper
+from edgewise.model.part import Part, Terms
+from edgewise.model.parts import MODELS, SWITCHES
+from edgewise.model.parts.coverage import Coverage
+from edgewise.model.parts.covariates import NodeCovariates, PairCovariates
+from edgewise.model.plan import EDGES_PER_NODE, Plan
+from edgewise.model.predictors import RATES, Predictors
+from edgewise.model.structured import declare_structured, density_ceiling, read_inputs
 
-type BetaPrior = Sequence[float]
-type RatePrior = BetaPrior | Mapping[str, BetaPrior] | Callable[[], Any]
-
-UNIFORM = (1.0, 1.0)
-TYPICAL_DEGREE = 20
-MODULE_DENSITY = (6.0, 2.0)  # most pairs of a complex are edges; sparse modules would gather nodes at no cost
-# With no bound, a small study of one complex could be explained as a few sticky preys and thousands that never stick.
-# A larger variance also puts so many weights near zero that a lone report between quiet nodes looks too sure.
-MOST_STICKY_VARIANCE = 2.0
+MOST_PAIRS_LISTED_WHOLE = 5_000_000
 
 
 def build_model(
     evidence: Evidence,
     model: str = "structured",
     *,
-    false_positive_prior: RatePrior = UNIFORM,
-    false_negative_prior: RatePrior = UNIFORM,
-    density: float | BetaPrior | Callable[[], Any] | None = None,
+    false_positive_prior: RatePrior = None,
+    false_negative_prior: RatePrior = None,
+    density: DensityPrior = None,
+    edges_per_node: float | None = None,
     pair_priors: pd.DataFrame | None = None,
     pair_density: Callable[[pd.DataFrame], Any] | None = None,
+    pair_covariates: pd.DataFrame | None = None,
+    node_covariates: pd.DataFrame | None = None,
     per_pair: bool = False,
     coverage: str | Mapping[str, str] | None = None,
-    sticky: bool | None = None,
-    modules: bool | None = None,
-    dependence: bool | None = None,
-    hierarchy: bool | None = None,
-    scores: bool | None = None,
-    hubs: bool | None = None,
+    parts: Sequence[Part] = (),
+    plan: Plan | Mapping[str, Mapping[str, Any]] | None = None,
+    **switches: bool | None,
 ) -> pm.Model:
     """Declare the latent graph G, each experiment's error rates theta, and the reports X (Weile et al. 2012, eq. 6).
+
+    The model's attribute `plan` prints what was chosen for it.
 
     Parameters
     ----------
     model
-        "paper", or "structured" with every part but `hierarchy` on, and `hubs` where the data allow.
+        "paper", or "structured" with every part but `hierarchy` on.
     false_positive_prior, false_negative_prior
-        The Beta parameters (a, b) of alpha_i and beta_i (equations 10 and 11); or such pairs by experiment name, the
-        rest staying uniform; or a function that is called within the model and declares `false_positive_rate` or
-        `false_negative_rate` itself, with `dims="experiment"`.
+        The Beta parameters (a, b) of alpha_i and beta_i (equations 10 and 11); or such pairs by experiment name; or a
+        function that is called within the model and declares `false_positive_rate` or `false_negative_rate` itself,
+        with `dims="experiment"`. By default they are uniform in the paper's model, and otherwise follow the
+        experiment's size.
     density
-        q, the prior probability of an edge (between modules, if they are on). A number fixes it, as the paper does.
+        q, the prior probability of an edge (outside complexes, with modules on). A number fixes it, as the paper does.
         Otherwise it is learned, under Beta parameters (a, b) or as a function declares it.
+    edges_per_node
+        The most edges that a node has on average, reported or not: 18 by default. It bounds the learned density.
     pair_priors
         Columns `a`, `b` and `probability`: the prior probability of chosen pairs.
     pair_density
         A function from a table of all pairs (`a`, `b`) to a tensor of their prior probabilities, called within the
         model. It replaces `density`, `pair_priors`, the modules and the hubs, and implies `per_pair`.
+    pair_covariates, node_covariates
+        Columns `a` and `b`, or `node`, and columns of numbers that bear on a pair's prior, or on detection.
     per_pair
-        Give every pair its own Bernoulli variable in `edges`, instead of grouping them. For small graphs.
-    coverage, sticky, modules, dependence, hierarchy, scores, hubs
-        Switch single parts of the chosen `model` on or off: see `edgewise.model.parts.Parts`.
+        Give every pair its own variable in `edges`, instead of grouping them. For small graphs.
+    coverage
+        The pairs that an experiment tested: "auto", "all", "nodes" or "baits", or one of these by experiment name.
+    parts
+        Parts of your own, which are added to the model's: see `edgewise.Part`.
+    plan
+        An earlier `Plan`, or some of its `choices`, which then stand whatever the data say.
+    **switches
+        `sticky`, `modules`, `dependence`, `hubs`, `scores` and `hierarchy` switch single parts on or off.
 
     Examples
     --------
@@ -86,173 +95,110 @@ def build_model(
     [false_positive_rate, false_negative_rate, density, edges]
     """
     if pair_density is not None:
-        if modules or hubs or density is not None or pair_priors is not None:
-            raise InputError("pair_density sets every pair's prior: leave out density, pair_priors, modules and hubs.")
-        modules, hubs, per_pair = False, False, True
-    parts = choose_parts(
-        model,
-        coverage=coverage,
-        sticky=sticky,
-        modules=modules,
-        dependence=dependence,
-        hierarchy=hierarchy,
-        scores=scores,
-        hubs=hubs,
-    )
-    if parts.coverage == "all" and evidence.tested:
-        message = (
-            'Every experiment is taken to have tested all pairs. For the tested spaces given, set coverage to "auto".'
-        )
-        warnings.warn(message, InputWarning, stacklevel=2)
-    design = lay_out(evidence, parts, pair_priors, per_pair)
+        replaced = [density, pair_priors, pair_covariates, switches.get("modules") or None, switches.get("hubs") or None]
+        if any(option is not None for option in replaced):
+            raise InputError(
+                "pair_density sets every pair's prior: leave out density, pair_priors, pair_covariates, modules and hubs."
+            )
+        switches, per_pair = switches | {"modules": False, "hubs": False}, True
+    chosen = _choose_parts(model, switches)
+    chosen += [kind(table) for kind, table in [(PairCovariates, pair_covariates), (NodeCovariates, node_covariates)] if table is not None]
+    if not isinstance(parts, list | tuple) or not all(isinstance(part, Part) for part in parts):
+        raise InputError("parts takes a list of instances of edgewise.Part, such as [MyPart()].")
+    plan, rule = _start_plan(evidence, model, plan, coverage, edges_per_node)
+    if rule != "all" or set(plan.choices.get("coverage", {}).values()) - {"all"}:
+        chosen.insert(0, Coverage())
+    chosen += parts
+    plan.parts.extend(part.name for part in chosen)
+    _check_evidence(evidence, per_pair)
+    rates = dict(zip(RATES, (false_positive_prior, false_negative_prior), strict=True))
+    given = {name: arguments.rate_parameters(evidence, name, prior) for name, prior in rates.items()}
+    own_priors = arguments.own_priors(evidence, pair_priors)
 
     with pm.Model(coords={"experiment": list(evidence.experiments.index)}, model=None) as declared:
-        false_positive_rate = _declare_rate(declared, design, "false_positive_rate", false_positive_prior)
-        false_negative_rate = _declare_rate(declared, design, "false_negative_rate", false_negative_prior)
-        if pair_density is None:
-            _declare_density(declared, design, density)
-            _declare_modules(declared, design)
-            _declare_hubs(declared, design)
-            prior = listed_density(design, declared)
-            if not (unfixed := np.isnan(design.groups.prior)).all():
-                prior = pt.where(unfixed, prior, design.groups.prior)
+        if chosen:
+            plan = Plan(plan.parts, plan.edges_per_node or EDGES_PER_NODE, plan.choices)
+            terms = Terms(lay_out(evidence, plan, rule), fixed_prior=own_priors)
+            for part in chosen:
+                part.declare(terms)
+            found = _estimate(Design(terms, per_pair), chosen, given, density, pair_density is not None)
+            inputs = {name: arguments.declare_rate(name, rates[name], found.priors[name]) for name in RATES} | terms.inputs
+            if pair_density is not None:
+                inputs["pair_density"] = arguments.declare_pair_density(evidence, pair_density)
+            declare_structured(found, inputs)
         else:
-            nodes = evidence.nodes
-            prior = pt.as_tensor(pair_density(pd.DataFrame({"a": nodes[design.a], "b": nodes[design.b]})))
-            if "density" in declared:
-                raise InputError("pair_density cannot declare 'density', which names the prior that all pairs share.")
-        _declare_report_parts(declared, design)
-        _declare_artefacts(declared, design)
-        declared.add_coord("group", length=len(design.groups.size))
-        declared.add_coord("report", length=len(design.groups.report_experiment))
-        edges = pm.Binomial("edges", design.groups.size, prior, dims="group")
-        if design.plain:
-            declare_paper_reports(design, edges, false_positive_rate, false_negative_rate)
-        else:
-            declare_structured_reports(design, declared, edges)
-    edges.tag.design = design
+            if plan.edges_per_node is not None:
+                raise InputError("The paper's model has no ceiling on its edges: give density in place of edges_per_node.")
+            inputs = {name: arguments.declare_rate(name, rates[name], np.nan_to_num(given[name], nan=1)) for name in RATES}
+            if pair_density is None:
+                inputs["density"] = arguments.declare_density((1, 1) if density is None else density)
+            else:
+                inputs["pair_density"] = arguments.declare_pair_density(evidence, pair_density)
+            declare_paper(find_patterns(evidence, own_priors, per_pair), inputs)
+    declared.plan = plan
     return declared
 
 
-def design_of(model: pm.Model) -> Design:
-    """The arrays over which `build_model` declared `model`."""
-    if "edges" not in model or not hasattr(model["edges"].tag, "design"):
-        raise InputError("This model has no 'edges' made by edgewise.build_model.")
-    return model["edges"].tag.design
-
-
-def _beta_prior(prior: Any, what: str) -> tuple[float, float]:
-    try:
-        a, b = map(float, prior)
-    except (TypeError, ValueError):
-        a = b = np.nan
-    if not (0 < a < np.inf and 0 < b < np.inf):
-        raise InputError(f"The Beta prior of {what} needs two positive numbers, not {prior!r}.")
-    return a, b
-
-
-def _declare_own(model: pm.Model, name: str, declare: Callable[[], Any]) -> Any:
-    declare()
-    dimensions, shape = (0, "a scalar") if name == "density" else (1, 'a variable with dims="experiment"')
-    if name not in model or model[name].ndim != dimensions:
-        raise InputError(f"The function given as the prior must declare {shape} named {name!r}.")
-    return model[name]
-
-
-def _declare_rate(model: pm.Model, design: Design, name: str, prior: RatePrior) -> Any:
-    if callable(prior):
-        return _declare_own(model, name, prior)
-    experiments = design.evidence.experiments.index
-    parameters = np.tile(UNIFORM if isinstance(prior, Mapping) else _beta_prior(prior, name), (len(experiments), 1))
-    for experiment, own in prior.items() if isinstance(prior, Mapping) else ():
-        if experiment not in experiments:
-            raise InputError(f"The prior of {name} names {experiment!r}, which is not an experiment.")
-        parameters[experiments.get_loc(experiment)] = _beta_prior(own, f"{name} for {experiment}")
-    a, b = parameters.T.copy()
-    if design.methods.names:
-        model.add_coord("method", design.methods.names)
-        log_odds = pm.Normal(f"{name}_log_odds", 0, 5, dims="method")
-        shape = pm.LogNormal(f"{name}_shape", 1, 1, dims="method", default_transform=None)
-        method = design.methods.of_experiment
-        shared = beta_parameters(log_odds, shape, pt)
-        a, b = pt.where(method >= 0, shared[0][method], a), pt.where(method >= 0, shared[1][method], b)
-    return pm.Beta(name, a, b, dims="experiment")
-
-
-def _sparsity(design: Design) -> float:
-    """One over the density at which a node has `TYPICAL_DEGREE` edges."""
-    return max(1, (design.node_count - 1) / TYPICAL_DEGREE)
-
-
-def _declare_density(model: pm.Model, design: Design, density: Any) -> None:
-    if callable(density):
-        _declare_own(model, "density", density)
+def _estimate(design: Design, parts: list[Part], rates: dict[str, np.ndarray], density: DensityPrior, by_pair: bool) -> Any:
+    """Add the density to the terms, and estimate the local weights."""
+    terms, layout = design.terms, design.layout
+    ceiling = density_ceiling(design)
+    if by_pair:  # the density then serves the estimates alone, and adds nothing to the model's log odds
+        variable = pt.constant(0.5, name="density")
     elif density is None:
-        # Edges that nobody tested are drawn one by one, so the parts need a prior that expects a sparse network.
-        pm.Beta("density", 1, 1 if design.plain else _sparsity(design))
-    elif np.ndim(density):
-        pm.Beta("density", *_beta_prior(density, "density"))
-    elif 0 < density < 1:
-        pm.Data("density", float(density))
+        variable = pm.Uniform("density", 0, ceiling)
+        layout.plan.estimates["ceiling on density"] = ceiling
     else:
-        raise InputError(f"A fixed density must lie strictly between 0 and 1, not {density}.")
+        variable = arguments.declare_density(density)
+    terms.add_to_prior(variable, kinds=terms.other_kinds, link="logit")
+    priors, start = read_inputs(terms)
+    if by_pair:
+        priors["density"] = Prior(1, 1, 0, ceiling)
+    if "density" in priors:
+        start["density"] = np.minimum(len(layout.keys) / layout.pair_count, 0.8 * np.minimum(ceiling, priors["density"].upper))
+    predictors = Predictors(terms, {name: value.shape for name, value in start.items()})
+    priors |= {name: Prior(*parameters, 0, 1) for name, parameters in rates.items()}
+    return estimate(design, predictors, parts, priors, start)
 
 
-def _declare_modules(model: pm.Model, design: Design) -> None:
-    if not design.parts.modules:
-        return
-    model.add_coord("node", length=design.node_count)
-    model.add_coord("label", length=design.node_count)
-    concentration = pm.LogNormal("module_concentration", np.log(design.node_count / 4), 1, default_transform=None)
-    pm.CustomDist(
-        "module",
-        concentration,
-        random=partition_random,
-        logp=partition_logp,
-        support_point=partition_start,
-        dtype="int64",
-        dims="node",
-    )
-    pm.Beta("module_density", *MODULE_DENSITY, dims="label", default_transform=None)
+def _choose_parts(model: str, switches: Mapping[str, bool | None]) -> list[Part]:
+    if model not in MODELS:
+        raise InputError(f"There is no model {model!r}: choose {' or '.join(map(repr, MODELS))}.")
+    if unknown := sorted(switches.keys() - SWITCHES.keys()):
+        raise TypeError(f"There is no option {unknown[0]!r}. The parts that can be switched are {', '.join(SWITCHES)}.")
+    on = [name for name in SWITCHES if (name in MODELS[model] if switches.get(name) is None else switches[name])]
+    return [getattr(import_module(f"edgewise.model.parts.{name}"), name.capitalize())() for name in on]
 
 
-def _declare_hubs(model: pm.Model, design: Design) -> None:
-    if design.hubs:
-        model.add_coord("node", length=design.node_count)
-        share = pm.Uniform("hub_share", 0, MOST_HUB_SHARE, default_transform=None)
-        pm.Categorical("hub_level", level_probabilities(share), dims="node")
+def _start_plan(evidence: Evidence, model: str, earlier: Any, coverage: Any, edges_per_node: Any) -> tuple[Plan, str]:
+    """A plan with the user's choices, and the coverage rule of the other experiments."""
+    if isinstance(earlier, Plan):
+        earlier, edges_per_node = earlier.choices, earlier.edges_per_node if edges_per_node is None else edges_per_node
+    if not isinstance(earlier or {}, Mapping) or not all(isinstance(own, Mapping) for own in (earlier or {}).values()):
+        raise InputError('plan takes a Plan, or choices by topic and experiment, such as {"assay": {"x": "binary"}}.')
+    if edges_per_node is not None and not (isinstance(edges_per_node, Real) and 0 < edges_per_node < np.inf):
+        raise InputError(f"edges_per_node must be a positive number, not {edges_per_node!r}.")
+    choices = deepcopy({topic: dict(own) for topic, own in (earlier or {}).items()})
+    rule = coverage or ("auto" if "coverage" in MODELS[model] else "all")
+    if isinstance(coverage, Mapping):
+        choices["coverage"], rule = choices.get("coverage", {}) | dict(coverage), "auto"
+    for own in [rule, *choices.get("coverage", {}).values()]:
+        if own not in RULES:
+            raise InputError(f"There is no coverage rule {own!r}: choose one of {', '.join(RULES[:-1])}.")
+    if rule == "all" and evidence.tested:
+        message = 'Every experiment is taken to have tested all pairs. For the tested spaces given, set coverage to "auto".'
+        warnings.warn(message, InputWarning, stacklevel=3)
+    return Plan([], None if edges_per_node is None else float(edges_per_node), choices), rule
 
 
-def _declare_artefacts(model: pm.Model, design: Design) -> None:
-    artefacts, names = design.artefacts, design.evidence.experiments.index
-    if artefacts.families:
-        model.add_coord("artefact_family", list(artefacts.families))
-        model.add_coord("artefact_screen", list(names[artefacts.experiment]))
-        model.add_coord("node", length=design.node_count)
-        pm.Uniform("artefact_rate", LEAST_RATE, 1, dims="artefact_screen", default_transform=None)
-        pm.Gamma("artefact_density", 1, _sparsity(design), dims="artefact_family", default_transform=None)
-        pm.Categorical("artefact_level", LEVEL_PRIOR, dims=("artefact_family", "node"))
-
-
-def _declare_report_parts(model: pm.Model, design: Design) -> None:
-    if design.plain:
-        return
-    names, weights, echoes = design.evidence.experiments.index, design.weights, design.echoes
-    if len(weights.side):
-        sides = zip(names[weights.side_experiment], weights.side_role, strict=True)
-        model.add_coord("side", [f"{name}: {ROLES[role]}s" for name, role in sides])
-        model.add_coord("weight", length=len(weights.side))
-        variance = pm.Uniform("sticky_variance", 0, MOST_STICKY_VARIANCE, dims="side", default_transform=None)
-        pm.Gamma(
-            "stickiness", weights.expected / take(variance, weights.side), 1, dims="weight", default_transform=None
+def _check_evidence(evidence: Evidence, per_pair: bool) -> None:
+    experiments, count = evidence.experiments, len(evidence.nodes)
+    if experiments["members"].sum() < 2:
+        raise InputError(
+            f"The evidence holds {'one' if len(experiments) else 'no'} experiment. Error rates are learned "
+            "from how experiments agree, which takes at least two, and three to pin them down."
         )
-    if len(echoes.context):
-        links = zip(names[echoes.experiment], echoes.context, strict=True)
-        model.add_coord("echo", [f"{name}: {CONTEXTS[context]}" for name, context in links])
-        pm.Beta("echo_rate", 1, np.where(echoes.context == CONTAINED, 1, 9), dims="echo", default_transform=None)
-    if len(design.bands.lowest):
-        bands = zip(names[design.bands.experiment], design.bands.lowest, strict=True)
-        model.add_coords(
-            {"state": ["non-edge", "edge"], "band": [f"{name}: from {float(low)!r}" for name, low in bands]}
-        )
-        pm.Gamma("score_frequency", 1, 1, dims=("state", "band"), default_transform=None)
+    if len(evidence.reports) == 0:
+        raise InputError("No experiment reports any pair.")
+    if per_pair and count * (count - 1) // 2 > MOST_PAIRS_LISTED_WHOLE:
+        raise InputError(f"A variable for each pair of {count:,} nodes is past the limit of 5 million pairs.")

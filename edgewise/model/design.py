@@ -1,280 +1,219 @@
-"""The evidence laid out in the arrays over which the model is declared and sampled."""
+"""The pairs on which the likelihood is evaluated, and their table under given weights."""
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.special import logit
 
-from edgewise.errors import InputError
-from edgewise.evidence import Evidence
-from edgewise.model.artefacts import Artefacts, identified_families, lay_out_artefacts
-from edgewise.model.coverage import Coverage, choose_coverage
-from edgewise.model.dependence import CONTAINED, Echoes, lay_out_echoes
-from edgewise.model.hierarchy import Methods, group_by_method
-from edgewise.model.idle import idle_shares, with_idle_baits
-from edgewise.model.pairs import (
-    Adjacency,
-    Ordered,
-    adjacency,
-    distinct,
-    ordered,
-    pair_keys,
-    pair_positions,
-    ranges,
-    starts,
-)
-from edgewise.model.parts import Parts
-from edgewise.model.reputation import reputations
-from edgewise.model.scores import Bands, lay_out_bands
-from edgewise.model.sticky import Weights, lay_out_weights
-from edgewise.model.trials import Hits, find_hits, find_stated_misses
+from edgewise.compiled import kernel
+from edgewise.model.likelihood import Evaluation, Outcomes, Parameters, Rows, Table
+from edgewise.model.network import Network, top_up
+from edgewise.model.part import Events, Term, Terms, Weights
+from edgewise.model.trials import Trials
+from edgewise.pairs import distinct, find, node_totals, pair_keys, starts
 
-MOST_PAIRS_LISTED_WHOLE = 5_000_000
+FEWEST_PARTNERS, FEWEST_PAIRS = 20, 100_000  # of the sample that stands for the unreported pairs
 
 
-class Groups(NamedTuple):
-    """Groups of exchangeable pairs: the same reports, and the same `prior` (NaN where the density applies).
-
-    `report_experiment[report_start[g]:report_start[g + 1]]` are the experiments that reported the pairs of group g.
-    """
-
-    size: np.ndarray
-    prior: np.ndarray
-    report_start: np.ndarray
-    report_experiment: np.ndarray
-
-
-class Kinds(NamedTuple):
-    """The distinct combinations of experiment, echo rate and score band (-1 for none), and that of each hit."""
-
-    experiment: np.ndarray
-    echo: np.ndarray
-    band: np.ndarray
-    of_hit: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
 class Design:
-    """What the model and its step know of the evidence.
+    """The reported pairs, and after them a weighted sample of the others: all of them in a small network.
 
-    A pair is listed if it was reported, has a stated negative result or has a prior of its own. In the `plain` design,
-    the paper's, listed pairs with the same reports form a group, and a last group holds all unlisted pairs. Otherwise
-    each listed pair is a group of one, and the unlisted pairs are summed out of the likelihood.
-
-    Attributes
-    ----------
-    a, b, group
-        The nodes and the group of each listed pair, in order.
-    hit_pair
-        The listed pair of each hit.
-    extra_pair, extra_experiment
-        Trials outside their experiment's space.
+    The sample gives every node the same number of partners, and favours the pairs that a term makes likely. It follows
+    from the nodes' names, and not from a seed.
     """
 
-    parts: Parts
-    coverage: Coverage
-    hits: Hits
-    a: np.ndarray
-    b: np.ndarray
-    group: np.ndarray
-    groups: Groups
-    hit_pair: np.ndarray
-    extra_pair: np.ndarray
-    extra_experiment: np.ndarray
-    evidence: Evidence
-    plain: bool
+    def __init__(self, terms: Terms, every_pair: bool = False) -> None:
+        self.terms, self.layout, self.every_pair = terms, terms.layout, every_pair
+        layout, hits = self.layout, self.layout.hits
+        others, weight = self._sample_unreported(every_pair)
+        self.keys, self.size = np.append(layout.keys, others), np.append(np.ones(len(layout.keys)), weight)
+        self.ends = np.divmod(self.keys, layout.node_count)
+        self.trials = layout.spaces.trials(*self.ends)
+        self.hit_trial = _find_trials(self.trials, hits.pair, hits.bait, hits.prey)
+        count = len(hits.pair)
+        place = np.arange(count, dtype=np.int32), starts(hits.pair, len(self.keys)).astype(np.int32)
+        self._hits = sparse.csr_array((np.ones(count), *place), (len(self.keys), count))
+        self._expected = np.zeros(len(self.trials.bait), np.float32)
+
+    def _sample_unreported(self, every_pair: bool) -> tuple[np.ndarray, np.ndarray]:
+        layout, count = self.layout, self.layout.node_count
+        partners = max(FEWEST_PARTNERS, FEWEST_PAIRS // count)
+        if every_pair or 2 * partners >= count - 1:
+            keys = pair_keys(*np.triu_indices(count, 1), count)
+            return keys[find(layout.keys, keys) < 0], np.ones(len(keys) - len(layout.keys))
+        token = pd.util.hash_array(layout.evidence.nodes.map(str).to_numpy(object))
+        order = np.argsort(token)
+        ring = order[(np.arange(count) + np.arange(1, partners + 1)[:, None]) % count]
+        chosen = [pair_keys(order, ring, count).ravel()]
+
+        listed = [(layout.stated_keys, 1.0), (self.terms.fixed_prior.keys, 1.0)]
+        for feature in filter(None, (term.feature for term in self.terms.prior_terms)):
+            usual = min(1, len(layout.keys) / max(len(feature.keys), 1))
+            listed.append((feature.keys, usual if feature.importance is None else feature.importance))
+        for keys, importance in listed:
+            mixed = pd.util.hash_array(token[keys // count] + token[keys % count])
+            chosen.append(keys[mixed / 2.0**64 <= importance])
+        keys = distinct(*chosen)
+        keys = keys[find(layout.keys, keys) < 0]
+        chance = np.zeros(len(keys))
+        for own, importance in listed:
+            chance = np.maximum(chance, np.append(np.broadcast_to(importance, len(own)), 0)[find(own, keys)])
+        weight = 1 / (1 - (1 - chance) * (1 - 2 * partners / (count - 1)))
+        return keys, 1 + (weight - 1) * (layout.pair_count - len(layout.keys) - len(keys)) / max((weight - 1).sum(), 1)
+
+    def rows_of(self, keys: np.ndarray) -> np.ndarray:
+        """The rows of pairs that are sure to have one."""
+        row = find(self.layout.keys, keys)
+        return np.where(row >= 0, row, len(self.layout.keys) + find(self.keys[len(self.layout.keys) :], keys))
+
+    @cached_property
+    def rank(self) -> np.ndarray:
+        """The place of each row's pair among them all in order."""
+        return np.argsort(np.argsort(self.keys))
+
+    def loading(self, term: Term) -> np.ndarray:
+        """1 for each kind to which a term applies."""
+        return np.array([not term.kinds or kind in term.kinds for kind in self.terms.kinds], float)
+
+    def prior_terms(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The offset of these pairs by kind, and their features."""
+        terms, count = self.terms, self.layout.node_count
+        offset, features = np.zeros((len(keys), len(terms.kinds))), []
+        for term in terms.prior_terms:
+            values = np.ones(len(keys)) if term.feature is None else term.feature.at(keys, count)
+            if term.variable is None:
+                offset += np.outer(values, self.loading(term))
+            else:
+                features.append(values)
+        table = np.ascontiguousarray(np.reshape(features, (-1, len(keys))).T)
+        if (fixed := (place := find(terms.fixed_prior.keys, keys)) >= 0).any():
+            offset[fixed] = logit(terms.fixed_prior.values[place[fixed], None]) - np.log(len(terms.kinds))
+            table[fixed] = 0
+        return offset, table
+
+    @cached_property
+    def _prior(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        covariates = [term.feature.at(self.keys, self.layout.node_count) for term in self.terms.detection_terms]  # type: ignore[union-attr]
+        return *self.prior_terms(self.keys), np.ascontiguousarray(np.reshape(covariates, (-1, len(self.keys))).T)
 
     @property
-    def node_count(self) -> int:
-        return self.coverage.node_count
-
-    @property
-    def experiment_count(self) -> int:
-        return len(self.coverage.spaces)
-
-    @property
-    def pair_count(self) -> int:
-        """All pairs, listed or not."""
-        return self.node_count * (self.node_count - 1) // 2
+    def _echo_ends(self) -> np.ndarray:
+        return np.array([echo[1:] for echo in self.terms.echo_terms], np.int64).reshape(-1, 2).T
 
     @cached_property
-    def adjacency(self) -> Adjacency:
-        return adjacency(self.a, self.b, self.node_count)
+    def _echoes(self) -> tuple[sparse.csr_array, np.ndarray]:
+        """Hits by echoes, with 1 where the hit may be one; and the chances that each echo let pass."""
+        layout, hits = self.layout, self.layout.hits
+        source, target = self._echo_ends
+        echo = np.arange(len(source))
+        of_source = sparse.csr_array((np.ones(len(echo)), (source, echo)), (layout.experiment_count, len(echo)))
+        found = (layout.reported @ of_source)[hits.pair].tocoo()
+        hit, own = (axis[target[found.col] == hits.experiment[found.row]] for axis in found.coords)
+        chances = layout.reported.sum(axis=0)[source] - np.bincount(own, hits.first[hit], len(echo))
+        return sparse.csr_array((np.ones(len(hit)), (hit, own)), (len(hits.pair), len(echo))), chances
 
-    @cached_property
-    def listed(self) -> Ordered:
-        return ordered(self.a, self.b, self.node_count)
+    def slot_weights(self, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
+        """Each slot's weights for true and for false events. They are 0 outside the tested space."""
+        tested = self.layout.spaces.slots.members > 0
+        return tested * weights.signal, tested * weights.background
 
-    @cached_property
-    def hit_count(self) -> np.ndarray:
-        """Each experiment's number of hits."""
-        return np.bincount(self.hits.experiment, minlength=self.experiment_count)
+    def table(self, weights: Weights) -> Table:
+        """The likelihood's data, with a row for each pair."""
+        layout, spaces, hits = self.layout, self.layout.spaces, self.layout.hits
+        signal, background = self.slot_weights(weights)
+        hit_signal, hit_background, true_density, false_density = (
+            np.full(len(hits.pair), weight)
+            for weight in (weights.hit_signal, weights.hit_background, weights.true_density, weights.false_density)
+        )
+        exposure = spaces.extra_exposure(self.trials, signal, np.full(len(signal), weights.leverage), self._expected)
+        exposure.data[self.hit_trial] = -spaces.spare_exposure(signal)[spaces.slots.side[hits.bait]]
+        base = spaces.base_exposure(signal)
+        total = spaces.total_exposure(background) - layout.experiment_totals(background[hits.ends].prod(axis=0))
+        exposure, added = top_up(exposure, base, self.rows_of(layout.stated_keys), layout.stated_experiment)
+        total = total.clip(0) + np.bincount(layout.stated_experiment, added, len(total))
+        own = sparse.csr_array((hit_background, hits.experiment, np.arange(len(hits.pair) + 1)), (len(hits.pair), len(base)))
+        rows = Rows(self.size, *self._prior, exposure, self._hits)
+        false_rates = sparse.hstack([own, self._echoes[0]], format="csr")
+        outcomes = Outcomes(
+            hits.experiment, hits.papers, hit_signal, true_density, false_density, rows.covariates[hits.pair], false_rates
+        )
+        return Table(rows, outcomes, base, np.append(total, self._echoes[1]))
 
-    @cached_property
-    def trial_count(self) -> np.ndarray:
-        """Each experiment's number of trials."""
-        inside = np.array([space.trial_count(self.node_count) for space in self.coverage.spaces], float)
-        return inside + np.bincount(self.extra_experiment, minlength=self.experiment_count)
-
-    @cached_property
-    def pair_trials(self) -> tuple[np.ndarray, np.ndarray]:
-        """The start and experiment of those trials of each listed pair that its two nodes do not tell one by one."""
-        restricted = self.coverage.by_node.restricted
-        pairs = [self.coverage.spaces[index].trials_among(self.adjacency) >> 1 for index in restricted]
-        experiment = np.repeat(restricted, [len(own) for own in pairs])
-        pair = np.concatenate([self.extra_pair, *pairs])
-        experiment = np.concatenate([self.extra_experiment, experiment]).astype(np.int32)
-        return starts(pair, len(self.a)), experiment[np.argsort(pair, kind="stable")]
-
-    @cached_property
-    def _stickiness(self) -> tuple[Weights, np.ndarray]:
-        hits = self.hits if self.parts.sticky else self.hits._replace(inside=np.zeros_like(self.hits.inside))
-        return lay_out_weights(
-            self.coverage, hits, reputations(self._screens.values(), self.coverage, hits, self.hit_pair)
+    def network(self, weights: Weights, parameters: Parameters) -> Network:
+        """What the model holds on nodes and pairs, at these parameters."""
+        terms, layout = self.terms, self.layout
+        nodes, learned = np.zeros((layout.node_count, len(terms.kinds))), iter(parameters.prior)
+        keys = distinct(terms.fixed_prior.keys, *(term.feature.keys for term in terms.prior_terms if term.feature))
+        for term in terms.prior_terms:
+            coefficient = self.loading(term) if term.variable is None else next(learned)
+            if term.feature is None or term.feature.nodes is not None:
+                nodes += coefficient * (0.5 if term.feature is None else term.feature.nodes[:, None])
+        offset, features = self.prior_terms(keys)
+        listed = offset + features @ parameters.prior - nodes[keys // len(nodes)] - nodes[keys % len(nodes)]
+        covariates = np.reshape([term.feature.nodes for term in terms.detection_terms], (-1, len(nodes)))  # type: ignore[union-attr]
+        by_pairs = layout.evidence.experiments.index.isin([name for name, own in layout.evidence.tested.items() if own.pairs])
+        whole = by_pairs[layout.hits.experiment]
+        stated = np.c_[[layout.stated_keys, layout.stated_experiment], [layout.keys[layout.hits.pair[whole]], layout.hits.experiment[whole]]]
+        return Network(
+            layout.spaces,
+            *self.slot_weights(weights),
+            nodes,
+            keys,
+            listed.astype(np.float32),
+            parameters.detection @ covariates,
+            *np.unique(stated, axis=1),
+            *self._echo_ends,
         )
 
-    @property
-    def weights(self) -> Weights:
-        return self._stickiness[0]
+    def events(self, table: Table, parameters: Parameters, result: Evaluation, weights: Weights) -> Events:
+        """What the parts need to estimate their weights again."""
+        layout, spaces, hits = self.layout, self.layout.spaces, self.layout.hits
+        sides, slots, spare = spaces.sides, spaces.slots, len(spaces.sides.role)
+        (signal, background), rate = self.slot_weights(weights), np.exp(parameters.log_signal)
+        edges = result.posterior * np.exp(table.rows.covariates @ parameters.detection)[:, None]
+        true, squares = _expect_events(self.trials, self.size, edges, rate, signal, self._expected)
+        typical = np.divide(squares, true, out=np.zeros(len(true)), where=(true > 0) & (slots.node >= 0))
 
-    @property
-    def exposure(self) -> np.ndarray:
-        """The sum, over each experiment's trials, of the product of the bait's and the prey's weight."""
-        return self.trial_count + self._stickiness[1]
+        # The trials of baits without a slot are not listed, and follow from those baits' degrees.
+        degree = np.column_stack([node_totals(*self.ends, self.size * kind, layout.node_count) for kind in edges.T])
+        listed = np.einsum("ij,ij->i", degree[slots.node[spare:]], rate[sides.experiment[slots.side[spare:]]])
+        unlisted = (rate @ degree.sum(axis=0))[sides.experiment] - np.bincount(slots.side[spare:], listed, spare)
+        true[:spare] += unlisted.clip(0) * spaces.spare_exposure(signal)
 
-    @cached_property
-    def echoes(self) -> Echoes:
-        if not self.parts.dependence:
-            nothing = np.empty(0, np.int64)
-            return Echoes(nothing, nothing, nothing, np.full(len(self.hit_pair), -1))
-        return lay_out_echoes(self.evidence, self.coverage, self.hits, self.hit_pair, self.adjacency)
-
-    @cached_property
-    def fresh(self) -> np.ndarray:
-        """Whether each hit is news, and not a report of an experiment that its own contains."""
-        return np.append(self.echoes.context != CONTAINED, True)[self.echoes.of_hit]
-
-    @cached_property
-    def _screens(self) -> dict[str, np.ndarray]:
-        # Without modules, the complexes that only one kind of assay can see would be taken for its artefacts.
-        if not (self.parts.dependence and self.parts.modules):
-            return {}
-        return identified_families(self.evidence, self.coverage, self.hits, self.hit_pair, self.fresh)
-
-    @cached_property
-    def artefacts(self) -> Artefacts:
-        return lay_out_artefacts(self._screens, self.coverage, self.hits, self.hit_pair, self.a, self.b)
-
-    @cached_property
-    def hubs(self) -> bool:
-        """Whether the graph has hubs.
-
-        Proteins that stick in every screen look like hubs, and so do baits whose role is unknown. Left to choose, the
-        model has hubs only beside stickiness, and if most hits are of screens with roles that another family checks.
-        """
-        if self.parts.hubs != "auto":
-            return bool(self.parts.hubs)
-        screens = self.artefacts.experiment
-        checked = self.hit_count[screens] @ self.coverage.by_node.directed[screens]
-        return bool(self.parts.sticky and 2 * checked > len(self.hit_pair))
-
-    @cached_property
-    def methods(self) -> Methods:
-        if not self.parts.hierarchy:
-            return Methods([], np.full(self.experiment_count, -1))
-        return group_by_method(self.evidence, self.coverage)
-
-    @cached_property
-    def kinds(self) -> Kinds:
-        columns = (self.hits.experiment, self.echoes.of_hit + 1, self.bands.of_hit + 1)
-        shape = (self.experiment_count, len(self.echoes.context) + 1, len(self.bands.experiment) + 1)
-        keys, of_hit = np.unique(np.ravel_multi_index(columns, shape), return_inverse=True)
-        experiment, echo, band = np.unravel_index(keys, shape)
-        return Kinds(experiment, echo - 1, band - 1, of_hit.astype(np.int32))
-
-    @cached_property
-    def bands(self) -> Bands:
-        return lay_out_bands(self.evidence, self.hits, self.fresh & self.parts.scores)
+        false_rate = np.exp(parameters.log_background[: layout.experiment_count])
+        false = background * (false_rate[sides.experiment] * spaces.side_totals(background)[sides.partner])[slots.side]
+        not_echoed = weights.hit_background * false_rate[hits.experiment] / result.background
+        true /= np.maximum(slots.members, 1)
+        own = self._expected[self.hit_trial].astype(float)
+        return Events(result.true, result.false * not_echoed, true, false, own, typical, rate.max(axis=1))
 
 
-def lay_out(
-    evidence: Evidence, parts: Parts, pair_priors: pd.DataFrame | None = None, per_pair: bool = False
-) -> Design:
-    """Lay `evidence` out for a model with these `parts`. With `per_pair`, every pair is a listed group of one."""
-    node_count = len(evidence.nodes)
-    if len(evidence.experiments) < 2:
-        raise InputError(
-            f"The evidence holds {'one' if len(evidence.experiments) else 'no'} experiment. Error rates are learned "
-            "from how experiments agree, which takes at least two, and three to pin them down."
-        )
-    if len(evidence.reports) == 0:
-        raise InputError("No experiment reports any pair.")
-    coverage = choose_coverage(evidence, parts.coverage)
-    hits = find_hits(evidence, coverage)
-    miss_experiment, miss_keys = find_stated_misses(evidence, coverage)
-    prior_keys, prior_values = _pair_priors(evidence, pair_priors)
-    hit_keys = pair_keys(hits.bait, hits.prey, node_count)
-    keys = distinct(hit_keys, miss_keys, prior_keys, _every_pair(node_count if per_pair else 0))
-    a, b = (nodes.astype(np.int32) for nodes in np.divmod(keys, node_count))
-    hit_pair = np.searchsorted(keys, hit_keys)
-    if not coverage.complete:
-        coverage = with_idle_baits(coverage, idle_shares(coverage, hits, hit_pair, a, b))
-    prior = np.full(len(keys), np.nan)
-    prior[np.searchsorted(keys, prior_keys)] = prior_values
-
-    groups = Groups(np.ones(len(keys), np.int64), prior, starts(hit_pair, len(keys)), hits.experiment.astype(np.int32))
-    group = np.arange(len(keys))
-    has_scores = parts.scores and evidence.reports["score"].notna().any()
-    with_hubs = parts.hubs and parts.hubs != "auto"
-    plain = coverage.complete and not (
-        parts.sticky or parts.modules or with_hubs or parts.dependence or parts.hierarchy or has_scores
-    )
-    if plain and not per_pair:
-        groups, group = _merge_alike(groups, len(coverage.spaces), node_count * (node_count - 1) // 2 - len(keys))
-    extra_pair = np.concatenate([hit_pair[~hits.inside], np.searchsorted(keys, miss_keys)])
-    extra_experiment = np.concatenate([hits.experiment[~hits.inside], miss_experiment])
-    return Design(parts, coverage, hits, a, b, group, groups, hit_pair, extra_pair, extra_experiment, evidence, plain)
+@kernel
+def _find_trials(trials: Trials, pair: np.ndarray, bait: np.ndarray, prey: np.ndarray) -> np.ndarray:
+    found = np.empty(len(pair), np.int64)
+    for hit in range(len(pair)):
+        for trial in range(trials.start[pair[hit]], trials.start[pair[hit] + 1]):
+            if trials.bait[trial] == bait[hit] and trials.prey[trial] == prey[hit]:
+                found[hit] = trial
+    return found
 
 
-def _merge_alike(pairs: Groups, experiment_count: int, unlisted: int) -> tuple[Groups, np.ndarray]:
-    """Merge the pairs that have the same reports and prior, smallest group first, and add one for the unlisted."""
-    # A pattern is known by the sum of its experiments' 64-bit tokens. Of a million patterns, two collide once in 10^7.
-    token = np.random.default_rng(0).integers(2**64, size=experiment_count, dtype=np.uint64)
-    total = np.concatenate([np.zeros(1, np.uint64), np.cumsum(token[pairs.report_experiment])])
-    pattern = np.diff(total[pairs.report_start]) + pairs.prior.view(np.uint64)
-    _, first, group, size = np.unique(pattern, return_index=True, return_inverse=True, return_counts=True)
-    order = np.argsort(size, kind="stable")
-    first, group, size = first[order], np.argsort(order)[group], size[order]
-    length = np.diff(pairs.report_start)[first]
-    return Groups(
-        size=np.append(size, unlisted),
-        prior=np.append(pairs.prior[first], np.nan),
-        report_start=np.cumsum(np.concatenate([[0], length, [0]])),
-        report_experiment=pairs.report_experiment[ranges(pairs.report_start[first], length)],
-    ), group
-
-
-def _every_pair(node_count: int) -> np.ndarray:
-    if node_count * (node_count - 1) // 2 > MOST_PAIRS_LISTED_WHOLE:
-        raise InputError(f"A variable for each pair of {node_count:,} nodes is past the limit of 5 million pairs.")
-    return pair_keys(*np.triu_indices(node_count, 1), node_count)
-
-
-def _pair_priors(evidence: Evidence, table: pd.DataFrame | None) -> tuple[np.ndarray, np.ndarray]:
-    if table is None:
-        return np.empty(0, np.int64), np.empty(0)
-    if missing := [column for column in ("a", "b", "probability") if column not in table]:
-        raise InputError(f"pair_priors has no column {missing[0]!r}: it needs a, b and probability.")
-    keys = pair_keys(*pair_positions(evidence.nodes, zip(table["a"], table["b"], strict=True)), len(evidence.nodes))
-    values = pd.to_numeric(table["probability"], errors="coerce").to_numpy(float)
-    conflicting = pd.Series(values).groupby(keys).transform("nunique").to_numpy() > 1
-    for faulty, fault in [
-        (~((values > 0) & (values < 1)), "is not strictly between 0 and 1"),
-        (conflicting, "differs"),
-    ]:
-        if faulty.any():
-            row = table.iloc[int(faulty.argmax())]
-            raise InputError(f"The prior probability given for {row['a']} and {row['b']} {fault}.")
-    return keys, values
+@kernel
+def _expect_events(
+    trials: Trials, size: np.ndarray, edges: np.ndarray, rate: np.ndarray, weight: np.ndarray, expected: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fill in each trial's `expected` true events, and return their sum and their sum of squares for each slot."""
+    total, squares = np.zeros(len(weight)), np.zeros(len(weight))
+    for row in range(len(size)):
+        for trial in range(trials.start[row], trials.start[row + 1]):
+            bait, prey, events = trials.bait[trial], trials.prey[trial], 0.0
+            for kind in range(edges.shape[1]):
+                events += edges[row, kind] * rate[trials.experiment[trial], kind]
+            events *= weight[bait] * weight[prey]
+            expected[trial] = events
+            for slot in (bait, prey):
+                total[slot] += size[row] * events
+                squares[slot] += size[row] * events**2
+    return total, squares

@@ -1,194 +1,246 @@
-"""The latent graph and the observed reports, declared in the current model."""
+"""The likelihood of the structured model with each pair's kind summed out, and its gradient.
 
-from typing import Any
+A trial of experiment e reports its pair if a Poisson count is above zero. The mean is x mu[e, kind] + w nu[e] + echoes,
+where x and w are the trial's exposures to true and to false events. With x = w = 1 and one kind, this is the paper's
+model: alpha_e is 1 - exp(-nu[e]), and beta_e is exp(-mu[e]).
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
+from scipy import sparse
 
-from edgewise.model.artefacts import LEVEL_WEIGHT, pick_up_chance
-from edgewise.model.coverage import Coverage
-from edgewise.model.design import Design
-from edgewise.model.distributions import reports_logp, reports_random
-from edgewise.model.hubs import LEVELS, Sparse, sparse_graph
-from edgewise.model.pairs import module_pairs
+from edgewise.compiled import kernel, summing_kernel
+
+_MOST_LOG_ODDS = 300.0
 
 
-def take(tensor: Any, index: Any) -> Any:
-    """`tensor[index]`. Given a bare array as an index, PyTensor would inspect its items one by one."""
-    return pt.as_tensor(tensor)[pt.as_tensor(index)]
+class Rows(NamedTuple):
+    """Pairs, or groups of like pairs, each standing for `size` pairs.
 
-
-def _sum_by(index: np.ndarray, values: Any, count: int) -> Any:
-    return pt.zeros(count, dtype=values.dtype)[pt.as_tensor(index)].inc(values)
-
-
-def declare_paper_reports(design: Design, edges: Any, false_positive_rate: Any, false_negative_rate: Any) -> None:
-    """P(X | theta, G) of equation 6, over groups of pairs.
-
-    `reports` counts, for each group and each experiment that reported it, the pairs reported: all of them were.
-    `other_reports` counts what each experiment reported in all other groups: nothing.
+    A row's prior log odds of each kind are `offset` plus its `features` times their coefficients, and its
+    `covariates` bear on detection. It has a sparse row of `hits` by outcome, and one of its other trials' `exposure` by
+    experiment.
     """
-    groups, count = design.groups, design.experiment_count
-    group, experiment = np.repeat(np.arange(len(groups.size)), np.diff(groups.report_start)), groups.report_experiment
-    sensitivity = 1 - false_negative_rate
-    missed = edges.sum() - _sum_by(experiment, take(edges, group), count)
-    unreported = design.pair_count - design.hit_count
-    counts = {"dist": reports_random, "logp": reports_logp, "dtype": "int64"}
-    pm.CustomDist(
-        "reports",
-        take(edges, group),
-        take(sensitivity, experiment),
-        groups.size[group] - take(edges, group),
-        take(false_positive_rate, experiment),
-        observed=groups.size[group],
-        dims="report",
-        **counts,
+
+    size: np.ndarray
+    offset: np.ndarray
+    features: np.ndarray
+    covariates: np.ndarray
+    exposure: sparse.csr_array
+    hits: sparse.csr_array
+
+
+class Outcomes(NamedTuple):
+    """Hits, or classes of like hits: see `Hits` and `Weights`. `background` has a column for each rate of false events."""
+
+    experiment: np.ndarray
+    papers: np.ndarray
+    signal: np.ndarray
+    true_density: np.ndarray
+    false_density: np.ndarray
+    covariates: np.ndarray
+    background: sparse.csr_array
+
+
+class Table(NamedTuple):
+    """All the data of the likelihood.
+
+    Every row has `base_exposure` beside its own. `background_exposure` is the total over all silent trials for each rate of
+    false events.
+    """
+
+    rows: Rows
+    outcomes: Outcomes
+    base_exposure: np.ndarray
+    background_exposure: np.ndarray
+
+
+class Parameters(NamedTuple):
+    """The logs of the rates of false events, and of true ones by experiment and kind; then the coefficients of the
+    features by kind, and of the covariates."""
+
+    log_background: np.ndarray
+    log_signal: np.ndarray
+    prior: np.ndarray
+    detection: np.ndarray
+
+
+class Evaluation(NamedTuple):
+    """The log likelihood and its `gradient`, and what comes with them.
+
+    For each row: its own share of the log likelihood (`pointwise`, for one pair), and by kind its `prior` and `posterior`
+    probability and the `silence`, or expected true events. For each outcome: the `log_factor` of no edge and of each
+    kind, and its `true` and `false` events. `background` is its rate of false events.
+    """
+
+    log_likelihood: float
+    gradient: Parameters
+    pointwise: np.ndarray
+    prior: np.ndarray
+    posterior: np.ndarray
+    silence: np.ndarray
+    log_factor: np.ndarray
+    true: np.ndarray
+    false: np.ndarray
+    background: np.ndarray
+
+
+def evaluate(table: Table, parameters: Parameters) -> Evaluation:
+    """Sum each row's kind out of the likelihood."""
+    rows, outcomes = table.rows, table.outcomes
+    background, signal = np.exp(parameters.log_background), np.exp(parameters.log_signal)
+    false_rate, exposure = outcomes.background @ background, outcomes.signal
+    boost = np.ones(len(rows.size))
+    if len(parameters.detection):
+        exposure = exposure * np.exp(outcomes.covariates @ parameters.detection)
+        boost = np.exp(rows.covariates @ parameters.detection)
+    kinds = tuple(range(signal.shape[1]))  # a tuple's length is known to the compiler, which then unrolls the loops
+    log_factor, true, false = _weigh_outcomes(*outcomes[:2], exposure, *outcomes[3:5], false_rate, signal, kinds)
+    pointwise, prior, posterior, silence, occupancy, expected, prior_gradient = _sum_out_kinds(
+        (rows.size, rows.offset, rows.features, boost),
+        (rows.exposure.indptr, rows.exposure.indices, rows.exposure.data, table.base_exposure),
+        (rows.hits.indptr, rows.hits.indices, rows.hits.data),
+        (parameters.prior, signal, log_factor),
+        kinds,
     )
-    pm.CustomDist(
-        "other_reports",
-        missed,
-        sensitivity,
-        unreported - missed,
-        false_positive_rate,
-        observed=np.zeros(count, np.int64),
-        dims="experiment",
-        **counts,
+    true_events, false_events, true_excess, false_excess, excess = _count_events(
+        occupancy, true, false, outcomes.experiment, exposure, false_rate, signal
+    )
+    detection = parameters.detection
+    if len(detection):
+        detection = true_excess @ outcomes.covariates - rows.size * np.einsum("ij,ij->i", posterior, silence) @ rows.covariates
+    false_gradient = (false_excess / false_rate) @ outcomes.background - table.background_exposure
+    gradient = Parameters(background * false_gradient, excess - signal * expected, prior_gradient, detection)
+    total = rows.size @ pointwise - table.background_exposure @ background
+    return Evaluation(
+        total, gradient, pointwise, prior, posterior, silence, log_factor, true_events, false_events, false_rate
     )
 
 
-def declare_structured_reports(design: Design, model: pm.Model, edges: Any) -> None:
-    """The likelihood with any part on: `reports` for the trials that hit, and `silence` for all that did not.
-
-    A trial is silent only if the experiment's own channel, the echo and the background all are. Artefacts are summed
-    out, and `artefacts` is the factor by which they change the rest.
-    """
-    hits, on_edge = design.hits, take(edges, design.hit_pair)
-    log_miss = pt.log(model["false_negative_rate"])
-    log_clean = pt.log1p(-model["false_positive_rate"])
-    if design.parts.sticky:
-        weights = design.weights
-        weight = pt.ones(1)  # of the hits outside a space, which index it as -1
-        if "stickiness" in model:
-            total = _sum_by(weights.side, model["stickiness"], len(weights.side_size))
-            weight = pt.concatenate([model["stickiness"] * take((weights.side_size / total), weights.side), weight])
-        log_negative_factor = log_miss
-        log_quiet = take(log_clean, hits.experiment) * take(weight, weights.bait) * take(weight, weights.prey)
-    else:
-        log_negative_factor = log_miss - log_clean
-        log_quiet = take(log_clean, hits.experiment)
-    log_quiet += on_edge * take(log_negative_factor, hits.experiment)
-
-    # Every trial as if silent, less those that hit.
-    silence = (design.exposure * log_clean).sum() + _silent_edges(design, model, edges, log_negative_factor, log_miss)
-    silence -= log_quiet.sum()
-    if "echo_rate" in model:
-        log_no_echo = pt.log1p(-model["echo_rate"])
-        silence += (design.echoes.silent * log_no_echo).sum()
-        log_quiet += take(pt.concatenate([log_no_echo, [0.0]]), design.echoes.of_hit)
-    pm.Bernoulli("reports", -pt.expm1(log_quiet), observed=np.ones(len(hits.row), np.int64), dims="report")
-    pm.Potential("silence", silence)
-    if design.artefacts.families:
-        pm.Potential("artefacts", _artefact_factor(design, model, log_quiet))
-
-    if "score_frequency" in model:
-        bands, frequency = design.bands, model["score_frequency"]
-        share = pt.stack(
-            [
-                row / _sum_by(bands.experiment, row, design.experiment_count)[bands.experiment]
-                for row in (frequency[0], frequency[1])
-            ]
-        )
-        scored = np.flatnonzero(bands.of_hit >= 0)
-        pm.Potential("scores", pt.log(share[take(on_edge, scored), pt.as_tensor(bands.of_hit[scored])]).sum())
+@kernel
+def _weigh_outcomes(
+    experiment: np.ndarray,
+    papers: np.ndarray,
+    exposure: np.ndarray,
+    true_density: np.ndarray,
+    false_density: np.ndarray,
+    false_rate: np.ndarray,
+    signal: np.ndarray,
+    kinds: tuple[int, ...],
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For no edge and each kind: the log of a hit's chance, and the true and false events behind it."""
+    shape = (len(experiment), len(kinds) + 1)
+    log_factor, true, false = np.empty(shape), np.empty(shape), np.empty(shape)
+    for outcome in range(len(experiment)):
+        for state in range(len(kinds) + 1):
+            true_rate = exposure[outcome] * signal[experiment[outcome], state - 1] if state else 0.0
+            rate, count = true_rate + false_rate[outcome], papers[outcome]
+            as_true, as_false = true_rate * true_density[outcome], false_rate[outcome] * false_density[outcome]
+            if count:  # the events were counted
+                log_factor[outcome, state] = math.log(as_true + as_false) + (count - 1) * math.log(rate) - rate
+                further = (count - 1) / rate
+            else:
+                chance = -math.expm1(-rate)
+                log_factor[outcome, state] = math.log(chance * (as_true + as_false) / rate)
+                further = 1 / chance - 1 / rate
+            true[outcome, state] = as_true / (as_true + as_false) + further * true_rate
+            false[outcome, state] = as_false / (as_true + as_false) + further * false_rate[outcome]
+    return log_factor, true, false
 
 
-def _artefact_factor(design: Design, model: pm.Model, log_quiet: Any) -> Any:
-    """The log probability of no artefact, self-pairs included, and what each candidate gains by the chance of one."""
-    total = 0
-    for index, (family, screens) in enumerate(design.artefacts.screens()):
-        rate, density = model["artefact_rate"][screens], model["artefact_density"][index]
-        chance = pick_up_chance(pt.as_tensor(family.trials), rate)
-        weight = take(LEVEL_WEIGHT, model["artefact_level"][index])
-        of_class = _sum_by(family.node_class, weight, len(family.pattern))
-        total -= density * pt.dot(of_class, pt.dot(take(chance, family.pattern), of_class)) / 2
+@summing_kernel
+def _sum_out_kinds(rows: tuple, exposures: tuple, hits: tuple, parameters: tuple, kinds: tuple[int, ...]) -> tuple:
+    size, offset, features, boost = rows
+    trial_start, experiments, exposure, base = exposures
+    hit_start, outcomes, share = hits
+    coefficients, signal, log_factor = parameters
+    count = len(kinds)
+    pointwise = np.empty(len(size))
+    prior, posterior, silence = np.empty(offset.shape), np.empty(offset.shape), np.empty(offset.shape)
+    occupancy, expected, gradient = np.zeros(log_factor.shape), np.zeros(signal.shape), np.zeros(coefficients.shape)
+    common, edges, log_odds, weight = np.zeros(count), np.zeros(count), np.empty(count), np.empty(count)
+    for experiment in range(len(base)):
+        for kind in range(count):
+            common[kind] += base[experiment] * signal[experiment, kind]
 
-        chance = take(chance, family.own_pattern)
-        odds = pt.expm1(density * take(weight, family.a) * take(weight, family.b) * chance) * (1 - chance) / chance
-        gain = take(rate / (1 - rate), family.screen) / -pt.expm1(take(log_quiet, family.hit))
-        candidate = np.repeat(np.arange(len(family.a)), np.diff(family.hit_start))
-        log_any_set = _sum_by(candidate, pt.log1p(gain), len(family.a))  # of covered hits, the empty one included
-        total += pt.softplus(pt.log(odds) + log_any_set + pt.log1mexp(-log_any_set)).sum()
-    return total
+    for row in range(len(size)):
+        for kind in range(count):
+            log_odds[kind], weight[kind] = offset[row, kind], common[kind]
+        for feature in range(features.shape[1]):
+            for kind in range(count):
+                log_odds[kind] += features[row, feature] * coefficients[feature, kind]
+        for trial in range(np.uint64(trial_start[row]), np.uint64(trial_start[row + 1])):
+            for kind in range(count):
+                weight[kind] += exposure[trial] * signal[np.uint32(experiments[trial]), kind]
+        prior_total, absent = 1.0, 0.0
+        for kind in range(count):
+            prior[row, kind] = math.exp(min(log_odds[kind], _MOST_LOG_ODDS))
+            prior_total += prior[row, kind]
+            silence[row, kind] = weight[kind] * boost[row]
+            log_odds[kind] -= silence[row, kind]
+        for hit in range(np.uint64(hit_start[row]), np.uint64(hit_start[row + 1])):
+            outcome = np.uint32(outcomes[hit])
+            absent += share[hit] * log_factor[outcome, 0]
+            for kind in range(count):
+                log_odds[kind] += share[hit] * (log_factor[outcome, kind + 1] - log_factor[outcome, 0])
 
+        largest = 0.0
+        for kind in range(count):
+            largest = max(largest, log_odds[kind])
+        none = math.exp(-largest) if largest else 1.0
+        total = none
+        for kind in range(count):
+            posterior[row, kind] = math.exp(log_odds[kind] - largest)
+            total += posterior[row, kind]
+        pointwise[row] = absent + largest + math.log(total / prior_total)
+        for kind in range(count):
+            prior[row, kind] *= 1 / prior_total
+            posterior[row, kind] *= 1 / total
+            log_odds[kind] = size[row] * (posterior[row, kind] - prior[row, kind])
+            weight[kind] = size[row] * posterior[row, kind] * boost[row]
+            edges[kind] += weight[kind]
 
-class _Silence:
-    """The log Bayes factor of a pair that no experiment of a `coverage` reported.
+        for feature in range(features.shape[1]):
+            for kind in range(count):
+                gradient[feature, kind] += features[row, feature] * log_odds[kind]
+        for trial in range(np.uint64(trial_start[row]), np.uint64(trial_start[row + 1])):
+            for kind in range(count):
+                expected[np.uint32(experiments[trial]), kind] += exposure[trial] * weight[kind]
+        for hit in range(np.uint64(hit_start[row]), np.uint64(hit_start[row + 1])):
+            outcome = np.uint32(outcomes[hit])
+            occupancy[outcome, 0] += size[row] * share[hit] * none / total
+            for kind in range(count):
+                occupancy[outcome, kind + 1] += size[row] * share[hit] * posterior[row, kind]
 
-    Nodes that every experiment covers alike form a class, so sums over all pairs run over pairs of classes. The Gibbs
-    step never evaluates them: it draws the unlisted edges instead.
-    """
-
-    def __init__(self, coverage: Coverage, log_negative_factor: Any, log_miss: Any) -> None:
-        nodes, (self.node_class, first) = coverage.by_node, coverage.classes()
-        as_bait, log_idle = np.repeat(np.arange(coverage.node_count), np.diff(nodes.bait_start)), log_miss * nodes.idle
-        by_node = _sum_by(as_bait, take(log_negative_factor - log_idle, nodes.bait_experiment), coverage.node_count)
-        by_node = take(by_node, first) + log_idle.sum()
-        self.table = (log_negative_factor * nodes.everywhere).sum() + by_node[:, None] + by_node
-        if len(nodes.restricted):
-            bait, prey = (
-                np.unpackbits(bits[first].view(np.uint8), axis=1, count=len(nodes.restricted), bitorder="little")
-                for bits in (nodes.bait_bits, nodes.prey_bits)
-            )
-            factor, both = log_negative_factor[nodes.restricted], bait & prey
-            forward = pt.dot(bait * factor, prey.T)
-            self.table += forward + forward.T - pt.dot(both * (factor * ~nodes.directed[nodes.restricted]), both.T)
-
-    def of_pairs(self, a: Any, b: Any) -> Any:
-        return self.table[take(self.node_class, a), take(self.node_class, b)]
-
-    def all_summed_out(self, prior: Sparse, levels: int) -> Any:
-        """The log probability that all pairs are silent, over that of silence on an empty graph."""
-        size = pt.zeros((levels, self.node_class.max() + 1))[prior.level, pt.as_tensor(self.node_class)].inc(1)
-        level_sum = np.add.outer(np.arange(levels), np.arange(levels))
-        tables = _summed_out(prior.chance[: 2 * levels - 1, None, None], self.table)
-        every = (pt.dot(tables, size.T)[level_sum, :, np.arange(levels)] * size[:, None, :]).sum()
-        return (every - (size * pt.diagonal(tables, axis1=1, axis2=2)[::2]).sum()) / 2
-
-
-def _summed_out(chance: Any, log_factor: Any) -> Any:
-    return pt.log1p(chance * pt.expm1(log_factor))
-
-
-def _silent_edges(design: Design, model: pm.Model, edges: Any, log_negative_factor: Any, log_miss: Any) -> Any:
-    """What the edges add to the log probability of silence: the listed ones as given, the others summed out."""
-    silence = _Silence(design.coverage, log_negative_factor, log_miss)
-    listed = silence.of_pairs(design.a, design.b)
-    total = (edges * listed).sum() + (
-        take(edges, design.extra_pair) * take(log_negative_factor, design.extra_experiment)
-    ).sum()
-    if len(design.a) == design.pair_count:
-        return total
-    prior = _edge_prior(design, model)
-    total += silence.all_summed_out(prior, LEVELS if design.hubs else 1)
-    if "module" in model:
-        a, b = module_pairs(model["module"], pt)
-        within, density = silence.of_pairs(a, b), model["module_density"][model["module"][a]]
-        total += (_summed_out(density, within) - _summed_out(prior.between(a, b), within)).sum()
-    return total - _summed_out(listed_density(design, model), listed).sum()
+    for experiment in range(len(base)):
+        for kind in range(count):
+            expected[experiment, kind] += base[experiment] * edges[kind]
+    return pointwise, prior, posterior, silence, occupancy, expected, gradient
 
 
-def _edge_prior(design: Design, model: pm.Model) -> Sparse:
-    level = model["hub_level"] if "hub_level" in model else pt.zeros(design.node_count, "int64")
-    return sparse_graph(model["density"], level, pt)
-
-
-def listed_density(design: Design, model: pm.Model) -> Any:
-    """The prior probability of an edge in each group, unless it has a prior of its own."""
-    density = model["density"]
-    if "hub_level" in model:
-        density = _edge_prior(design, model).between(pt.as_tensor(design.a), pt.as_tensor(design.b))
-    if "module" not in model:
-        return density
-    left, right = take(model["module"], design.a), take(model["module"], design.b)
-    return pt.where(pt.eq(left, right), model["module_density"][left], density)
+@kernel
+def _count_events(
+    occupancy: np.ndarray,
+    true: np.ndarray,
+    false: np.ndarray,
+    experiment: np.ndarray,
+    exposure: np.ndarray,
+    false_rate: np.ndarray,
+    signal: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    """Each outcome's true and false events, and their excess over their rates; then the true excess by experiment and kind."""
+    true_events, false_events, true_excess, false_excess = np.zeros((4, len(experiment)))
+    by_kind = np.zeros(signal.shape)
+    for outcome in range(len(experiment)):
+        for state in range(true.shape[1]):
+            hits = occupancy[outcome, state]
+            false_events[outcome] += hits * false[outcome, state]
+            false_excess[outcome] += hits * (false[outcome, state] - false_rate[outcome])
+            if state:
+                excess = hits * (true[outcome, state] - exposure[outcome] * signal[experiment[outcome], state - 1])
+                true_events[outcome] += hits * true[outcome, state]
+                true_excess[outcome] += excess
+                by_kind[experiment[outcome], state - 1] += excess
+    return true_events, false_events, true_excess, false_excess, by_kind

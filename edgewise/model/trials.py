@@ -1,71 +1,153 @@
-"""The reports as trials of each experiment's tested space."""
+"""Each experiment's trials: its chances to report a pair.
+
+An experiment's reports with bait roles come from a bait side and a prey side, which try a pair once in each direction.
+Its reports without roles come from one side, which tries a pair once. A node has a slot on a side if it was reported
+or listed there, and all other nodes share the side's spare slot. Weights are held by slot, and a trial's exposure is the
+product of its two slots' weights. So nothing is held for all nodes of a small experiment.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from edgewise.evidence import Evidence
-from edgewise.model.coverage import Coverage, rows_by_experiment
-from edgewise.model.pairs import pair_keys, pair_positions
+from edgewise.compiled import kernel
+from edgewise.pairs import starts
+
+BAIT, PREY, EITHER = range(3)
+ROLES = ("bait", "prey", "node")
 
 
-class Hits(NamedTuple):
-    """The trials that reported their pair, sorted by pair. A reciprocal report in a directed experiment is two hits.
+class Sides(NamedTuple):
+    """Each side's `experiment`, `role` and `partner` side.
 
-    `row` is the position in `Evidence.reports`. A hit outside its experiment's space is not `inside`: it is a trial all
-    the same. In an undirected experiment, `bait` is the lower node.
+    A side tries a pair only `once` if its reports name no bait. Its coverage is `learned`, or else taken as stated.
     """
 
-    row: np.ndarray
+    experiment: np.ndarray
+    role: np.ndarray
+    partner: np.ndarray
+    once: np.ndarray
+    learned: np.ndarray
+
+
+class Slots(NamedTuple):
+    """Each slot's `side`, its `node` (-1 for a spare slot), and how many tested nodes are its `members`.
+
+    Slot s is the spare one of side s. The others follow, sorted by node and then by side.
+    """
+
+    side: np.ndarray
+    node: np.ndarray
+    members: np.ndarray
+
+
+class Trials(NamedTuple):
+    """The trials of some pairs whose bait has a slot of its own: those of pair p are `start[p]:start[p + 1]`."""
+
+    start: np.ndarray
     experiment: np.ndarray
     bait: np.ndarray
     prey: np.ndarray
-    inside: np.ndarray
-
-    def trials(self, pair: np.ndarray) -> np.ndarray:
-        """The hits numbered as by `Space.trials_among`, given the position of each one's pair."""
-        return 2 * pair.astype(np.int64) + (self.bait > self.prey)
 
 
-def find_hits(evidence: Evidence, coverage: Coverage) -> Hits:
-    """Direct each report as its experiment's space requires."""
-    a, b, experiment = (evidence.reports[column].to_numpy() for column in ("a", "b", "experiment"))
-    if coverage.complete:
-        return Hits(np.arange(len(a)), experiment, a, b, np.ones(len(a), bool))
-    a_is_bait, b_is_bait = (evidence.reports[column].to_numpy() for column in ("a_is_bait", "b_is_bait"))
-    hit = np.zeros((len(a), 2), bool)  # with a as the bait, and with b
-    inside = np.zeros((len(a), 2), bool)
-    for space, rows in zip(coverage.spaces, rows_by_experiment(experiment, len(coverage.spaces)), strict=True):
-        inside[rows, 0] = space.tries(a[rows], b[rows])
-        if space.directed:
-            inside[rows, 1] = space.tries(b[rows], a[rows])
-            only_backward = inside[rows, 1] & ~inside[rows, 0]
-            hit[rows, 1] = b_is_bait[rows] | ~a_is_bait[rows] & only_backward
-        hit[rows, 0] = a_is_bait[rows] | ~hit[rows, 1]
-    row, backward = np.nonzero(hit)
-    bait, prey = np.where(backward, b[row], a[row]), np.where(backward, a[row], b[row])
-    return Hits(row, experiment[row], bait, prey, inside[row, backward])
+class Spaces(NamedTuple):
+    """The sides and slots of all experiments."""
+
+    sides: Sides
+    slots: Slots
+    node_count: int
+    experiment_count: int
+
+    def trials(self, a: np.ndarray, b: np.ndarray) -> Trials:
+        """The trials of the pairs (a, b), apart from those that `spare_exposure` stands for."""
+        spare = len(self.sides.role)
+        first = spare + starts(self.slots.node[spare:], self.node_count)
+        leading = np.bincount(self.slots.node[spare:], self.sides.role[self.slots.side[spare:]] != PREY, self.node_count)
+        bait, prey = np.empty((2, int(leading[a].sum() + leading[b].sum())), np.int32)
+        start = _list_trials(self.sides, self.slots, first, a.astype(np.int64), b.astype(np.int64), bait, prey)
+        bait, prey = bait[: start[-1]], prey[: start[-1]]
+        return Trials(start, self.sides.experiment[self.slots.side].astype(np.int32)[bait], bait, prey)
+
+    def side_totals(self, weight: np.ndarray) -> np.ndarray:
+        """The sum of a weight over the tested nodes of each side."""
+        return np.bincount(self.slots.side, weight * self.slots.members, len(self.sides.role))
+
+    def spare_exposure(self, weight: np.ndarray) -> np.ndarray:
+        """For each side, the exposure of a trial whose bait has no slot. Its prey is taken as an average one."""
+        sides, spare = self.sides, weight[: len(self.sides.role)]
+        prey = np.where(sides.role == EITHER, spare, self.side_totals(weight)[sides.partner] / self.node_count)
+        return spare * prey * (sides.role != PREY)
+
+    def base_exposure(self, weight: np.ndarray) -> np.ndarray:
+        """Each experiment's exposure at a pair of which neither node has a slot."""
+        both_ways = self.spare_exposure(weight) * np.where(self.sides.once, 1, 2)
+        return np.bincount(self.sides.experiment, both_ways, self.experiment_count)
+
+    def extra_exposure(
+        self, trials: Trials, weight: np.ndarray, leverage: np.ndarray | None = None, own: np.ndarray | None = None
+    ) -> sparse.csr_array:
+        """Pairs by experiments: what `trials` add to `base_exposure`.
+
+        With `leverage`, each weight is the one that its slot would have without the trial's `own` expected events.
+        """
+        if leverage is None or own is None:
+            leverage, own = np.zeros(len(weight)), np.zeros(len(trials.bait), np.float32)
+        spare = self.spare_exposure(weight)[self.slots.side]
+        values = _weigh_trials(trials.bait, trials.prey, weight, spare, leverage, own)
+        start = trials.start.astype(np.int32)
+        return sparse.csr_array((values, trials.experiment, start), (len(start) - 1, self.experiment_count))
+
+    def total_exposure(self, weight: np.ndarray) -> np.ndarray:
+        """Each experiment's exposure, summed over all its trials."""
+        sides, total = self.sides, self.side_totals(weight)
+        directed = total * total[sides.partner] * (sides.role == BAIT)
+        both = np.where(sides.role == EITHER, (total**2 - self.side_totals(weight**2)) / 2, directed)
+        return np.bincount(sides.experiment, both, self.experiment_count)
+
+    def by_node(self, side: int, weight: np.ndarray) -> np.ndarray:
+        """The weight of every node on one side."""
+        own = np.flatnonzero(self.slots.side == side)[1:]
+        weights = np.full(self.node_count, weight[side])
+        weights[self.slots.node[own]] = weight[own]
+        return weights
 
 
-def find_stated_misses(evidence: Evidence, coverage: Coverage) -> tuple[np.ndarray, np.ndarray]:
-    """The experiment and pair key of each trial known only from a negative result or a list of tested pairs."""
-    experiments, keys = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    listed = {name: tested.pairs for name, tested in evidence.tested.items() if tested.pairs is not None}
-    if (listed or len(evidence.negatives)) and not coverage.complete:
-        negatives, reports = (
-            (
-                table["experiment"].to_numpy(),
-                pair_keys(table["a"].to_numpy(), table["b"].to_numpy(), coverage.node_count),
-            )
-            for table in (evidence.negatives, evidence.reports)
-        )
-        count = len(coverage.spaces)
-        rows = zip(rows_by_experiment(negatives[0], count), rows_by_experiment(reports[0], count), strict=True)
-        for index, (negative_rows, report_rows) in enumerate(rows):
-            given = pair_positions(evidence.nodes, listed.get(evidence.experiments.index[index], []))
-            stated = np.union1d(negatives[1][negative_rows], pair_keys(*given, coverage.node_count))
-            a, b = np.divmod(stated, coverage.node_count)
-            space = coverage.spaces[index]
-            keys.append(np.setdiff1d(stated[space.trials_of(a, b) == 0], reports[1][report_rows]))
-            experiments.append(np.full(len(keys[-1]), index))
-    return np.concatenate(experiments), np.concatenate(keys)
+@kernel
+def _list_trials(
+    sides: Sides, slots: Slots, first: np.ndarray, a: np.ndarray, b: np.ndarray, baits: np.ndarray, preys: np.ndarray
+) -> np.ndarray:
+    start, count = np.zeros(len(a) + 1, np.int64), 0
+    slot_of = np.empty((2, len(sides.role)), np.int64)  # of the pair's two nodes, on each side
+    for side in range(len(sides.role)):
+        slot_of[0, side] = slot_of[1, side] = side
+    for pair in range(len(a)):
+        ends = (a[pair], b[pair])
+        for end in range(2):
+            for slot in range(first[ends[end]], first[ends[end] + 1]):
+                slot_of[end, slots.side[slot]] = slot
+        for end in range(2):
+            for slot in range(first[ends[end]], first[ends[end] + 1]):
+                side = slots.side[slot]
+                partner = sides.partner[side]
+                tried = end == 1 and slot_of[0, side] != side and slots.members[slot_of[1, partner]] > 0
+                if sides.role[side] != PREY and not (sides.once[side] and tried):
+                    baits[count], preys[count] = slot, slot_of[1 - end, partner]
+                    count += 1
+        for end in range(2):
+            for slot in range(first[ends[end]], first[ends[end] + 1]):
+                slot_of[end, slots.side[slot]] = slots.side[slot]
+        start[pair + 1] = count
+    return start
+
+
+@kernel
+def _weigh_trials(
+    baits: np.ndarray, preys: np.ndarray, weight: np.ndarray, spare: np.ndarray, leverage: np.ndarray, own: np.ndarray
+) -> np.ndarray:
+    exposure = np.empty(len(baits), np.float32)
+    for trial in range(len(baits)):
+        bait, prey = baits[trial], preys[trial]
+        left_out = (1 - leverage[bait] * own[trial]) * (1 - leverage[prey] * own[trial])
+        exposure[trial] = weight[bait] * weight[prey] / left_out - spare[bait]
+    return exposure

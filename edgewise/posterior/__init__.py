@@ -1,7 +1,1 @@
-"""Fitting, the convergence verdict, storage and export."""
-
-from edgewise.lazy import loader
-
-_HOMES = {"Fit": ".result", "compare": ".variants", "fit": ".fitting", "influence": ".variants", "load": ".storage"}
-__all__ = list(_HOMES)
-__getattr__ = loader(__name__, _HOMES)
+"""What follows from the draws: the tables, the checks, and the answers to questions. None of it needs PyMC."""

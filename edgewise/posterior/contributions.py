@@ -1,52 +1,65 @@
 """What each experiment adds to the log odds of a pair."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import logsumexp, softmax
 
-from edgewise.model.pairs import find, pair_keys, pair_positions
-from edgewise.steps.chain import RATES
+from edgewise.model.trials import BAIT
+from edgewise.pairs import find, pair_keys, pair_positions
+from edgewise.posterior.results import Results
 
-if TYPE_CHECKING:
-    from edgewise.posterior.result import Fit
-
-CERTAIN = 0.01
+TRIED = 0.05  # of a whole trial: an experiment that tried a pair less counts as not having tested it
 
 
-def contributions(fit: "Fit", first: Hashable, second: Hashable) -> pd.DataFrame:
-    evidence, latent = fit.evidence, fit.latent
+def contributions(fit: Results, first: Hashable, second: Hashable) -> pd.DataFrame:
+    """A row for the prior and for each experiment. They add up to the log odds of the pair's probability.
+
+    An experiment weighs differently on each kind of edge. Its row is its mean log Bayes factor over the kinds in
+    question, less that over the alternatives, each weighted by its posterior probability. The prior takes the rest.
+    """
+    evidence, latent = fit.evidence, fit._whole("an explanation")
     a, b = pair_positions(evidence.nodes, [(first, second)])
-    key, count = pair_keys(a, b, len(evidence.nodes)), len(evidence.experiments)
-    listed = find(latent.keys, key)[0]
-    rows = np.flatnonzero(fit.report_pair == listed)
-    extra_experiment, extra_keys = fit.extra_trials
-    trials = np.bincount(extra_experiment[extra_keys == key], minlength=count)
-    inside = np.array([space.trials_of(a, b)[0] for space in latent.coverage.spaces])
-    trials += inside
+    key, reports = pair_keys(a, b, len(evidence.nodes)), evidence.reports
+    rows = np.flatnonzero((reports["a"] == a[0]) & (reports["b"] == b[0]))
+    reporting = reports["experiment"].to_numpy()[rows]
 
-    states = latent.states[:: max(1, len(latent.states) // 200)]
-    log_odds = trials * np.mean([latent.silence(state).log_experiment for state in states], axis=0)
-    idle = latent.coverage.by_node.idle * (2 - inside) @ np.mean([np.log(state[RATES[1]]) for state in states], axis=0)
-    reporting = evidence.reports["experiment"].to_numpy()[rows]
-    log_odds[reporting] += latent.means["report_log_factor"].to_numpy()[rows]
-    outcome = np.where(trials > 0, "missed", "untested").astype(object)
+    extra, base, boost = latent.network.exposure(key)
+    exposure = extra.toarray()[0] + base
+    tried = (exposure >= TRIED) & _within_a_paper(fit, a[0], b[0])
+    factor = -(exposure * tried * boost)[:, None] * latent.mean_rates.true
+    factor[reporting] = fit.trace["pairs"]["report_log_factor"].to_numpy()[rows]
+    outcome = np.where(tried, "missed", "untested").astype(object)
     outcome[reporting] = "reported"
-    prior = float(latent.means["prior"][listed]) if listed >= 0 else np.nan
-    probability = latent.probability(a, b)[0]
-    if not np.isnan(prior):
-        prior_log_odds = logit(prior) + idle
-    elif fit.options["modules"] and CERTAIN < probability < 1 - CERTAIN:
-        # Whether the two share a module is itself uncertain, and a mean over both cases would describe neither.
-        prior_log_odds = logit(probability) - log_odds.sum()
-    else:
-        prior_log_odds = np.mean([logit(latent.prior(state, a, b)) for state in states]) + idle
+
+    by_kind = latent.probability(key)[0]
+    log_weight = np.log(np.append(by_kind, 1 - by_kind.sum()).clip(1e-300))
+    if by_kind.sum() > 1 - 1e-9 or find(latent.keys, key) < 0:  # the stored probability has too few digits
+        log_weight = np.append(latent.network.log_odds(key)[0] + factor.sum(axis=0), 0)
+    counted, factor = np.append(fit._counted, False), np.pad(factor, ((0, 0), (0, 1)))
+    log_odds = factor[:, counted] @ softmax(log_weight[counted]) - factor[:, ~counted] @ softmax(log_weight[~counted])
+    prior = logsumexp(log_weight[counted]) - logsumexp(log_weight[~counted]) - log_odds.sum()
     return pd.DataFrame(
         {
             "source": ["prior", *evidence.experiments.index],
             "outcome": ["prior", *outcome],
-            "log_odds": [prior_log_odds, *(log_odds + 0.0)],
+            "log_odds": [prior, *(log_odds + 0.0)],
         }
     )
+
+
+def _within_a_paper(fit: Results, a: int, b: int) -> np.ndarray:
+    """False for each pool in which no paper had both nodes, or one of them as a bait."""
+    evidence, (sides, slots, *_) = fit.evidence, fit._latent.network.spaces
+    tried = evidence.experiments["members"].to_numpy() == 1
+    tried |= np.array([fit.plan.choices.get("coverage", {}).get(name, "all") == "all" for name in evidence.experiments.index])
+    if not tried.all():
+        own = slots.side[np.isin(slots.node, (a, b))]
+        tried[sides.experiment[own[sides.role[own] == BAIT]]] = True
+        records = evidence.records
+        first, second = (
+            records.loc[(records["a"] == node) | (records["b"] == node), ["experiment", "publication"]] for node in (a, b)
+        )
+        tried[first.merge(second)["experiment"]] = True
+    return tried

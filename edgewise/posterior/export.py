@@ -13,12 +13,12 @@ from edgewise.tables import write_table
 if TYPE_CHECKING:
     import networkx as nx
 
-    from edgewise.posterior.result import Fit
+    from edgewise.posterior.results import Results
 
 _NODE_COLUMNS = ("a", "b", "node", "bait")
 
 
-def write_files(fit: "Fit", folder: Path) -> None:
+def write_files(fit: "Results", folder: Path) -> None:
     """Write the tables and `network.graphml`. The table of a part that is off, or found nothing, is left out."""
     for name in ("edges", "experiments", "modules", "sticky", "predicted"):
         if len(table := getattr(fit, name)):
@@ -26,20 +26,20 @@ def write_files(fit: "Fit", folder: Path) -> None:
     write_graphml(folder / "network.graphml", node_table(fit), fit.edges)
 
 
-def with_symbols(fit: "Fit", table: pd.DataFrame) -> pd.DataFrame:
+def with_symbols(fit: "Results", table: pd.DataFrame) -> pd.DataFrame:
     """The table with a last column such as `a_symbol` for each column of nodes, if any gene symbols are known."""
     symbols = dict(fit.evidence.symbols)
     columns = [column for column in _NODE_COLUMNS if column in table and symbols]
     return table.assign(**{f"{column}_symbol": table[column].map(symbols).fillna("") for column in columns})
 
 
-def labels(fit: "Fit", nodes: pd.Series | pd.Index | list) -> list[str]:
+def labels(fit: "Results", nodes: pd.Series | pd.Index | list) -> list[str]:
     """What a reader calls these nodes: the gene symbol where one is known."""
     symbols = fit.evidence.symbols
     return [symbols.get(node) or str(node) for node in nodes]
 
 
-def node_table(fit: "Fit") -> pd.DataFrame:
+def node_table(fit: "Results") -> pd.DataFrame:
     """Each node's `label`, its `expected_degree` (reported edges or not) and, with modules, its `module` or -1."""
     nodes, edges = fit.evidence.nodes, fit.edges
     degree = sum(np.bincount(nodes.get_indexer(edges[end]), edges["probability"], len(nodes)) for end in "ab")
@@ -52,7 +52,7 @@ def node_table(fit: "Fit") -> pd.DataFrame:
     return table
 
 
-def to_networkx(fit: "Fit", *, min_probability: float = 0.0, false_discovery_rate: float | None = None) -> "nx.Graph":
+def to_networkx(fit: "Results", *, min_probability: float = 0.0, false_discovery_rate: float | None = None) -> "nx.Graph":
     """All nodes and the reported pairs, with the columns of `fit.edges` as attributes.
 
     Parameters

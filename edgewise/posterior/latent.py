@@ -1,92 +1,102 @@
-"""The whole latent graph, unlisted pairs included, from the states that a fit keeps."""
+"""The posterior of the whole graph, unreported pairs included, as a fit's trace stores it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
 import xarray as xr
 
-from edgewise.model.coverage import Coverage
-from edgewise.model.pairs import Ordered, find, module_pairs, ordered, pair_keys
-from edgewise.steps.chain import Values
-from edgewise.steps.conditional import modules_given, silence_given, sparse_given
-from edgewise.steps.silence import Silence, sample_unlisted_edges, silent_factors, weigh_silence
+from edgewise.model.kinds import COLUMNS
+from edgewise.model.network import Network, Rates
+from edgewise.model.trials import Sides, Slots, Spaces
+from edgewise.pairs import find
 
-OFTEN_TOGETHER = 0.05
+_STATES_AVERAGED, _PAIRS_AT_ONCE = 50, 200_000
+_DIMENSIONS = {
+    **dict.fromkeys(["signal", "background"], ("slot",)),
+    "node_log_odds": ("node", "kind"),
+    "listed_keys": ("listed",),
+    "listed_log_odds": ("listed", "kind"),
+    "node_detection": ("node",),
+    **dict.fromkeys(["stated_keys", "stated_experiment"], ("stated",)),
+    **dict.fromkeys(["echo_source", "echo_target"], ("echo",)),
+}
+_RATE_DIMENSIONS = Rates(("experiment",), ("experiment", "kind"), ("echo",), ("kind",))  # type: ignore[arg-type]
+
+
+def network_group(network: Network) -> xr.Dataset:
+    """A `Network` as a group of the trace."""
+    arrays = {name: (dims, getattr(network, name)) for name, dims in _DIMENSIONS.items()}
+    for dim, table in [("side", network.spaces.sides), ("slot", network.spaces.slots)]:
+        arrays |= {f"{dim}_{name}": ((dim,), column) for name, column in table._asdict().items()}
+    return xr.Dataset(arrays)
+
+
+def states_group(rates: list[Rates], kinds: np.ndarray) -> xr.Dataset:
+    """Some draws of the rates, with the kind of each stored pair in each, as a group of the trace."""
+    columns = zip(Rates._fields, _RATE_DIMENSIONS, zip(*rates, strict=True), strict=True)
+    arrays = {f"{name}_rate": (("state", *dims), np.array(column)) for name, dims, column in columns}
+    return xr.Dataset(arrays | {"pair_kind": (("state", "pair"), kinds)})
 
 
 @dataclass(frozen=True, eq=False)
 class LatentGraph:
-    """Works in node positions. `means` and `snapshots` are those groups of the trace."""
+    """Works in pair keys. The trace's group `pairs` holds the reported pairs, and those with a prior of their own."""
 
-    coverage: Coverage
-    sticky: bool
-    means: xr.Dataset
-    snapshots: xr.Dataset
+    trace: xr.DataTree
 
     @cached_property
     def keys(self) -> np.ndarray:
-        """The listed pairs."""
-        return pair_keys(self.means["a"].to_numpy(), self.means["b"].to_numpy(), self.coverage.node_count)
+        return self.trace["pairs"]["key"].to_numpy()
 
     @cached_property
-    def listed(self) -> Ordered:
-        return ordered(self.means["a"].to_numpy(), self.means["b"].to_numpy(), self.coverage.node_count)
+    def kinds(self) -> list[str]:
+        return self.trace["pairs"]["kind"].to_numpy().tolist()
+
+    def counted(self, column: str) -> np.ndarray:
+        """Which kinds a column of probabilities sums."""
+        return np.isin(self.kinds, COLUMNS[column])
 
     @cached_property
-    def states(self) -> list[Values]:
-        arrays = {str(name): array.to_numpy() for name, array in self.snapshots.items()}
-        return [
-            {name: array[index] for name, array in arrays.items()} for index in range(self.snapshots.sizes["snapshot"])
-        ]
+    def network(self) -> Network:
+        group, count = self.trace["network"], self.trace["states"].sizes["experiment"]
+        sides, slots = (
+            table(*(group[f"{dim}_{name}"].to_numpy() for name in table._fields))
+            for dim, table in [("side", Sides), ("slot", Slots)]
+        )
+        arrays = (group[field.name].to_numpy() for field in fields(Network)[1:])
+        return Network(Spaces(sides, slots, group.sizes["node"], count), *arrays)  # type: ignore[arg-type]
 
-    def silence(self, state: Values) -> Silence:
-        return silence_given(self.coverage, self.sticky, state)
+    @cached_property
+    def states(self) -> list[Rates]:
+        return list(map(Rates, *(self.trace["states"][f"{name}_rate"].to_numpy() for name in Rates._fields)))
 
-    def prior(self, state: Values, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """The prior probability of each pair in one state, unless it has one of its own."""
-        module, density = modules_given(self.coverage.node_count, state)
-        between = sparse_given(self.coverage.node_count, state).between(a, b)
-        return np.where(module[a] == module[b], density[module[a]], between)
+    @cached_property
+    def mean_rates(self) -> Rates:
+        return Rates(*(np.mean(column, axis=0) for column in zip(*self.states, strict=True)))
 
-    def probability(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """The posterior probability of each pair."""
-        listed = find(self.keys, pair_keys(a, b, self.coverage.node_count))
-        probability = np.where(listed >= 0, self.means["probability"].to_numpy()[listed], 0.0)
-        a, b = a[listed < 0].astype(np.int64), b[listed < 0].astype(np.int64)
-        if self.coverage.complete and not {"module", "hub_level"} & set(self.snapshots):  # all unlisted pairs are alike
-            a, b = a[:1], b[:1]
-        total = np.zeros(len(a))
-        for state in self.states if len(a) else ():
-            prior = self.prior(state, a, b)
-            odds = prior * silent_factors(self.coverage.by_node, self.silence(state), a, b)
-            total += odds / (1 - prior + odds)
-        probability[listed < 0] = total / len(self.states)
+    def probability(self, keys: np.ndarray) -> np.ndarray:
+        """The posterior probability of each kind, for any pairs."""
+        place = find(self.keys, keys)
+        probability = self.trace["pairs"]["probability"].to_numpy()[place]
+        others, position = np.unique(keys[place < 0], return_inverse=True)
+        if len(others):
+            states = self.states[:: max(1, len(self.states) // _STATES_AVERAGED)]
+            blocks = np.array_split(others, len(others) // _PAIRS_AT_ONCE + 1)
+            probability[place < 0] = np.concatenate([self.if_unreported(own, states) for own in blocks])[position]
         return probability
 
-    @cached_property
-    def together(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The pairs (a, b) that often share a module, and how often."""
-        count = self.coverage.node_count
-        keys = [pair_keys(*module_pairs(state["module"]), count) for state in self.states if "module" in state]
-        pairs, times = np.unique(np.concatenate([np.empty(0, np.int64), *keys]), return_counts=True)
-        often = times >= OFTEN_TOGETHER * len(self.states)
-        return *np.divmod(pairs[often], count), times[often] / len(self.states)
+    def if_unreported(self, keys: np.ndarray, states: list[Rates]) -> np.ndarray:
+        """The mean probability of each kind over some states, for sorted pairs that nobody reported."""
+        log_odds, exposure, total = self.network.log_odds(keys), self.network.exposure(keys), 0.0
+        for rates in states:
+            odds = np.exp(log_odds + rates.shift - exposure.silence(rates.true))
+            total += odds / (1 + odds.sum(axis=1, keepdims=True))
+        return np.asarray(total) / len(states)
 
-    def draw(self, state: Values, rng: np.random.Generator) -> np.ndarray:
-        """The edges of a state, as rows (a, b), with those among the unlisted pairs drawn now."""
-        listed = self.keys[np.unpackbits(state["edges"], count=len(self.keys)) > 0]
-        return self._complete(listed, state, self.silence(state), rng)
-
-    def draw_from_prior(self, state: Values, rng: np.random.Generator) -> np.ndarray:
-        """The edges of a new graph, given only a state's modules and densities."""
-        own = self.means["prior"].to_numpy()
-        prior = np.where(np.isnan(own), self.prior(state, *np.divmod(self.keys, self.coverage.node_count)), own)
-        blind = weigh_silence(self.coverage.by_node, np.ones(len(self.coverage.spaces)))
-        return self._complete(self.keys[rng.random(len(prior)) < prior], state, blind, rng)
-
-    def _complete(self, listed: np.ndarray, state: Values, silence: Silence, rng: np.random.Generator) -> np.ndarray:
-        count = self.coverage.node_count
-        prior = sparse_given(count, state), *modules_given(count, state)
-        hidden = sample_unlisted_edges(self.coverage.by_node, silence, self.listed, *prior, rng)
-        return np.concatenate([np.column_stack(np.divmod(listed, count)), hidden])
+    def draw(self, state: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The edges of a state and their kinds, with those among the other pairs drawn now."""
+        stored = self.trace["states"]["pair_kind"].to_numpy()[state]
+        keys, kinds = self.network.draw(self.states[state], rng, unreported=True)
+        other = find(self.keys, keys) < 0
+        return np.append(self.keys[stored >= 0], keys[other]), np.append(stored[stored >= 0], kinds[other])

@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import stdtrit
 
-from edgewise.model.pairs import pair_keys
+from edgewise.pairs import pair_keys
 
 if TYPE_CHECKING:
-    from edgewise.posterior.result import Fit
+    from edgewise.posterior.results import Results
 
 FALSE_ALARMS = 0.01
 """The nominal risk of flagging a healthy fit, over all comparisons together."""
@@ -43,7 +43,7 @@ class OverlapCheck:
 
 
 def check_overlap(
-    fit: "Fit", *, experiments: int = 24, replicates: int | None = None, random_seed: int = 0
+    fit: "Results", *, experiments: int = 24, replicates: int | None = None, random_seed: int = 0
 ) -> OverlapCheck:
     """Compare the overlaps of the largest `experiments` with those in data simulated from the fit.
 
@@ -97,7 +97,7 @@ def check_overlap(
     return OverlapCheck(not pairs["flagged"].any(), _word(fit, pairs), list(names), pairs)
 
 
-def _word(fit: "Fit", pairs: pd.DataFrame) -> str:
+def _word(fit: "Results", pairs: pd.DataFrame) -> str:
     flagged, worst = len(pairs[pairs["flagged"]].drop_duplicates(["first", "second"])), pairs.iloc[0]
     if not flagged:
         return "The model fits the overlaps: the experiments agree with each other about as much as it predicts."

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from edgewise.errors import InputError
-from edgewise.posterior.export import labels, node_table, to_graph
+from edgewise.posterior.contributions import contributions
+from edgewise.posterior.export import labels, node_table
 from edgewise.tables import listing
 
 if TYPE_CHECKING:
-    import networkx as nx
-
-    from edgewise.posterior.result import Fit
+    from edgewise.posterior.results import Results
 
 _MISSES_SHOWN = 10
+_VERBS = {"any": "interact", "complex": "are in one complex", "direct": "touch each other"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,13 +37,14 @@ class Explanation:
     b: str
     probability: float
     contributions: pd.DataFrame
+    kind: str = "any"
 
     @property
     def sentence(self) -> str:
         count = self.contributions["outcome"].value_counts()
         chance = "above 0.9999" if self.probability > 0.9999 else f"{self.probability:.4g}"
         return (
-            f"{self.a} and {self.b} interact with probability {chance}. "
+            f"{self.a} and {self.b} {_VERBS[self.kind]} with probability {chance}. "
             f"Experiments that reported the pair: {count.get('reported', 0):,}; that tested and missed it: "
             f"{count.get('missed', 0):,}; that did not test it: {count.get('untested', 0):,}."
         )
@@ -63,7 +64,7 @@ class Explanation:
         return "\n".join([self.sentence, "", "log odds  outcome   source", *rows])
 
 
-def explain(fit: "Fit", a: Hashable, b: Hashable) -> Explanation:
+def explain(fit: "Results", a: Hashable, b: Hashable) -> Explanation:
     """Who reported a pair, who tested and missed it, and what each adds to its log odds.
 
     Nodes are given by label or by gene symbol, here and in the other questions.
@@ -71,22 +72,15 @@ def explain(fit: "Fit", a: Hashable, b: Hashable) -> Explanation:
     a, b = find_nodes(fit, [a, b])
     if a == b:
         raise InputError(f"Both names stand for {a}. Give two different nodes.")
-    table = fit.contributions(a, b)
+    table = contributions(fit, a, b)
     outcome = table["outcome"].map({"prior": 0, "reported": 1, "missed": 2, "untested": 3})
     table = table.iloc[np.lexsort((-table["log_odds"].abs(), outcome))].reset_index(drop=True)
     first, second = labels(fit, [a, b])
-    return Explanation(first, second, float(fit.probability([(a, b)])[0]), table)
-
-
-def network_around(
-    fit: "Fit", genes: str | Iterable[Hashable], *, false_discovery_rate: float = 0.05, steps: int = 1
-) -> "nx.Graph":
-    """The nodes within `steps` edges of `genes`, and the edges among them, as `neighbourhood` finds them."""
-    return to_graph(*neighbourhood(fit, genes, false_discovery_rate=false_discovery_rate, steps=steps))
+    return Explanation(first, second, float(fit.probability([(a, b)])[0]), table, fit.kind)
 
 
 def neighbourhood(
-    fit: "Fit", genes: str | Iterable[Hashable], *, false_discovery_rate: float = 0.05, steps: int = 1
+    fit: "Results", genes: str | Iterable[Hashable], *, false_discovery_rate: float = 0.05, steps: int = 1
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The node and edge tables around `genes`, in the whole network as cut at `false_discovery_rate`.
 
@@ -108,7 +102,7 @@ def neighbourhood(
     return node_table(fit).assign(steps=distance)[inside], edges[inside[a] & inside[b]]
 
 
-def find_nodes(fit: "Fit", names: Iterable[Hashable]) -> list[Hashable]:
+def find_nodes(fit: "Results", names: Iterable[Hashable]) -> list[Hashable]:
     """The nodes that have these labels or gene symbols. Letter case counts only where it tells two apart."""
     nodes, names = fit.evidence.nodes.tolist(), list(names)
     if not names:

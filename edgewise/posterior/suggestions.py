@@ -10,10 +10,10 @@ from edgewise.errors import InputError
 from edgewise.tables import listing
 
 if TYPE_CHECKING:
-    from edgewise.posterior.result import Fit
+    from edgewise.posterior.results import Results
 
 
-def suggest_pairs(fit: "Fit", count: int = 10, *, like: str | None = None) -> pd.DataFrame:
+def suggest_pairs(fit: "Results", count: int = 10, *, like: str | None = None) -> pd.DataFrame:
     """The reported or predicted pairs whose test would tell most: `a`, `b`, `probability` and `information` in bits.
 
     The test is taken to have the error rates of the experiment `like`, or else of a typical one.
@@ -24,7 +24,7 @@ def suggest_pairs(fit: "Fit", count: int = 10, *, like: str | None = None) -> pd
     return pairs.nlargest(count, "information").reset_index(drop=True)
 
 
-def suggest_baits(fit: "Fit", count: int = 10, *, like: str | None = None) -> pd.DataFrame:
+def suggest_baits(fit: "Results", count: int = 10, *, like: str | None = None) -> pd.DataFrame:
     """The baits whose screens against all nodes would together tell most, in the order in which to run them.
 
     A bait's `information`, in bits, is the sum over its pairs, and counts only what earlier baits leave to learn. It
@@ -108,12 +108,12 @@ def _check(count: int) -> None:
         raise InputError(f"count must be at least 1, not {count}.")
 
 
-def _candidates(fit: "Fit") -> pd.DataFrame:
+def _candidates(fit: "Results") -> pd.DataFrame:
     tables = [table[["a", "b", "probability"]] for table in (fit.edges, fit.predicted) if len(table)]
     return pd.concat(tables, ignore_index=True)
 
 
-def assay_rates(fit: "Fit", like: str | None = None) -> tuple[float, float]:
+def assay_rates(fit: "Results", like: str | None = None) -> tuple[float, float]:
     """The sensitivity and false-positive rate of `like`, or their medians over the experiments of all reports."""
     table = fit.experiments.set_index("experiment")
     if like is not None and like not in table.index:

@@ -12,7 +12,7 @@ import xarray as xr
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from edgewise.posterior.convergence import Verdict, draws_of, spell_rhat
+from edgewise.convergence import Verdict, draws_of, spell_rhat
 from edgewise.report.figures import BLUE, GREEN, ORANGE, PURPLE, Figure, new_figure, plain, say
 
 _COLOURS = [BLUE, ORANGE, GREEN, PURPLE, "#e6b800", "#56b4e9", "#333333", "#8c564b"]

@@ -13,14 +13,14 @@ from edgewise.report.notebook import headline, model_name
 from edgewise.report.page import number, render
 
 if TYPE_CHECKING:
-    from edgewise.posterior.result import Fit
+    from edgewise.posterior.results import Results
 
 MOST_EDGES = 5000
 MOST_ROWS = 500
 _MOST_NAMES, _MOST_MEMBERS = 300, 5000  # characters in a cell that lists experiments, or a module's nodes
 
 
-def write_report(fit: "Fit", path: output.Place, check: OverlapCheck | None = None) -> None:
+def write_report(fit: "Results", path: output.Place, check: OverlapCheck | None = None) -> None:
     """Write the report of a fit to `path`. A `check` of its overlaps is made unless one is given."""
     check = check or check_overlap(fit)
     page = render(
@@ -44,7 +44,7 @@ def write_report(fit: "Fit", path: output.Place, check: OverlapCheck | None = No
         temporary.write_text(page, encoding="utf-8", errors="xmlcharrefreplace")
 
 
-def _inputs(fit: "Fit") -> pd.DataFrame:
+def _inputs(fit: "Results") -> pd.DataFrame:
     sources = fit.evidence.account.get("inputs", [])[:MOST_ROWS]
     return pd.DataFrame(
         [(PurePath(s["name"]).name, s["rows"], s["kept"], s["merged"], sum(s["set_aside"].values())) for s in sources],
@@ -52,7 +52,7 @@ def _inputs(fit: "Fit") -> pd.DataFrame:
     )
 
 
-def _experiments(fit: "Fit") -> pd.DataFrame:
+def _experiments(fit: "Results") -> pd.DataFrame:
     table = fit.experiments.nlargest(MOST_EDGES, "reports")
     mean, high, low = 1 - plots.interval(table, "false_negative_rate")
 
@@ -89,7 +89,7 @@ def _overlaps(check: OverlapCheck) -> pd.DataFrame:
     )
 
 
-def _modules(fit: "Fit") -> pd.DataFrame:
+def _modules(fit: "Results") -> pd.DataFrame:
     if fit.modules.empty:
         return fit.modules
     table = structure.module_table(fit)[:MOST_ROWS]
@@ -97,13 +97,13 @@ def _modules(fit: "Fit") -> pd.DataFrame:
     return table.set_axis(["Module", "Nodes", "Density", "Members"], axis=1)
 
 
-def _sticky(fit: "Fit") -> pd.DataFrame:
+def _sticky(fit: "Results") -> pd.DataFrame:
     table = fit.sticky[["node", "role", "experiment", "reports", "false_positives", "weight"]][:MOST_ROWS]
     table = table.assign(node=labels(fit, table["node"]))
     return table.set_axis(["Node", "Role", "Experiment", "Reports", "Expected false", "Weight"], axis=1)
 
 
-def _edges(fit: "Fit") -> pd.DataFrame:
+def _edges(fit: "Results") -> pd.DataFrame:
     table, symbols = fit.edges[:MOST_EDGES], fit.evidence.symbols
 
     def names(nodes: pd.Series) -> list[str]:
@@ -125,7 +125,7 @@ def _shorten(names: str, most: int = _MOST_NAMES) -> str:
     return names if len(names) <= most else names[:most].rsplit(", ", 1)[0] + ", …"
 
 
-def _options(fit: "Fit") -> str:
+def _options(fit: "Results") -> str:
     def spell(value: Any) -> str:
         return _shorten(str(number(value) if isinstance(value, bool) else value))
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 from edgewise.report.page import render
 
 if TYPE_CHECKING:
-    from edgewise.posterior.result import Fit
+    from edgewise.posterior.results import Results
 
 
-def headline(fit: "Fit") -> dict[str, Any]:
+def headline(fit: "Results") -> dict[str, Any]:
     """The figures that sum a fit up, by their labels."""
     return {
         "Nodes": len(fit.evidence.nodes),
@@ -20,11 +20,11 @@ def headline(fit: "Fit") -> dict[str, Any]:
     }
 
 
-def model_name(fit: "Fit") -> str:
+def model_name(fit: "Results") -> str:
     """The model, as a sentence names it."""
     return "the paper's model" if fit.options["model"] == "paper" else f"the {fit.options['model']} model"
 
 
-def fit_html(fit: "Fit") -> str:
+def fit_html(fit: "Results") -> str:
     """What Jupyter shows for a `Fit`."""
     return render("report/templates/notebook.html", fit=fit, name=model_name(fit), headline=headline(fit))

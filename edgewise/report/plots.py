@@ -14,12 +14,12 @@ from edgewise.report.figures import BLUE, GREY, ORANGE, Figure, new_figure, plai
 if TYPE_CHECKING:
     import pandas as pd
 
-    from edgewise.posterior.result import Fit
+    from edgewise.posterior.results import Results
 
 _MOST_SUPPORT = 12
 
 
-def plot_probabilities(fit: "Fit") -> Figure:
+def plot_probabilities(fit: "Results") -> Figure:
     """The histogram of the reported pairs' probabilities (the paper's Figure 2)."""
     figure, panel = new_figure(size=(7, 3))
     panel.hist(fit.edges["probability"].clip(0, 1), bins=np.linspace(0, 1, 41), color=BLUE, rwidth=0.9)
@@ -29,7 +29,7 @@ def plot_probabilities(fit: "Fit") -> Figure:
     return figure
 
 
-def plot_counting(fit: "Fit") -> Figure:
+def plot_counting(fit: "Results") -> Figure:
     """Probabilities against the number of experiments that report a pair (the paper's Figure 3)."""
     support, probability = fit.edges["support"].to_numpy(), fit.edges["probability"].to_numpy().clip(0, 1)
     most = int(min(support.max(), _MOST_SUPPORT))
@@ -53,7 +53,7 @@ def plot_counting(fit: "Fit") -> Figure:
     return figure
 
 
-def plot_experiments(fit: "Fit", count: int = 30) -> Figure:
+def plot_experiments(fit: "Results", count: int = 30) -> Figure:
     """The sensitivity and false discovery rate of the `count` largest experiments, with 95% intervals."""
     table = fit.experiments.nlargest(count, "reports").sort_values("false_negative_rate", ascending=False)
     figure, (left, right) = new_figure(1, 2, (9, 1.3 + 0.23 * len(table)), sharey=True)
@@ -87,7 +87,7 @@ def _intervals(panel: Axes, values: np.ndarray, dominated: np.ndarray) -> None:
     panel.set_axisbelow(True)
 
 
-def plot_overlap(fit: "Fit", check: OverlapCheck | None = None) -> Figure:
+def plot_overlap(fit: "Results", check: OverlapCheck | None = None) -> Figure:
     """How much more, or less, each two experiments overlap than the model predicts. Dots mark the flagged ones.
 
     All shared pairs are below the diagonal, and those that the two share alone are above it.

@@ -16,11 +16,11 @@ from edgewise.posterior.questions import neighbourhood
 from edgewise.report.figures import BLUE, ORANGE, Figure, new_figure, plain, say
 
 if TYPE_CHECKING:
-    from edgewise.posterior.result import Fit
+    from edgewise.posterior.results import Results
 
 
 def plot_network(
-    fit: "Fit",
+    fit: "Results",
     genes: str | Iterable[Hashable],
     *,
     false_discovery_rate: float = 0.05,
@@ -83,7 +83,7 @@ def _lay_out(graph: nx.Graph) -> np.ndarray:
     return place
 
 
-def module_table(fit: "Fit") -> pd.DataFrame:
+def module_table(fit: "Results") -> pd.DataFrame:
     """Each `module`, largest first: its `size`, `density` and the names of its `members` of probability 0.5 or more."""
     likely = fit.modules[fit.modules["probability"] >= 0.5]
     members = likely.assign(label=labels(fit, likely["node"])).groupby("module")
@@ -91,7 +91,7 @@ def module_table(fit: "Fit") -> pd.DataFrame:
     return table.sort_values("size", ascending=False, kind="stable").reset_index()
 
 
-def plot_modules(fit: "Fit") -> Figure:
+def plot_modules(fit: "Results") -> Figure:
     """The histogram of the modules' sizes."""
     figure, panel = new_figure(size=(7, 2.6))
     if fit.modules.empty:
@@ -105,7 +105,7 @@ def plot_modules(fit: "Fit") -> Figure:
     return figure
 
 
-def plot_sticky(fit: "Fit", count: int = 15) -> Figure:
+def plot_sticky(fit: "Results", count: int = 15) -> Figure:
     """The reports of the `count` sticky nodes with most false ones, in the experiments where they are sticky."""
     totals = fit.sticky.groupby("node", sort=False)[["reports", "false_positives"]].sum().astype(float)
     table = totals.nlargest(count, "false_positives")[::-1]

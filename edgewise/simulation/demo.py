@@ -10,7 +10,7 @@ from edgewise.evaluation import score
 from edgewise.simulation import Simulation, simulate
 
 if TYPE_CHECKING:
-    from edgewise.posterior.result import Fit
+    from edgewise.posterior.results import Results
 
 
 def simulate_screens(random_seed: int = 1) -> Simulation:
@@ -29,7 +29,7 @@ def simulate_screens(random_seed: int = 1) -> Simulation:
     )
 
 
-def accuracy(fit: "Fit", simulation: Simulation) -> pd.DataFrame:
+def accuracy(fit: "Results", simulation: Simulation) -> pd.DataFrame:
     """The fit and counting on the reported pairs. For `wrong_calls`, counting gets the threshold that suits it best."""
     true, support = simulation.is_edge(fit.edges), fit.edges["support"].to_numpy()
     wrong = {

@@ -9,7 +9,7 @@ import pandas as pd
 
 from edgewise.errors import InputError
 from edgewise.evidence.labels import in_order, label_index
-from edgewise.model.pairs import Adjacency, adjacency, distinct, find, pair_keys, ranges
+from edgewise.pairs import Adjacency, adjacency, distinct, find, pair_keys, ranges
 from edgewise.simulation.design import Design
 
 LARGEST_COMPLEX = 80

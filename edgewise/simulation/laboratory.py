@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from edgewise.model.pairs import distinct, find, pair_keys, starts_run
+from edgewise.pairs import distinct, find, pair_keys, starts_run
 from edgewise.simulation.design import Design, Screen
 from edgewise.simulation.graphs import TrueGraph
 

@@ -1,6 +1,1 @@
-"""The PyMC step method, thin, over pure compiled kernels."""
-
-from edgewise.lazy import loader
-
-__all__ = ["GibbsStep"]
-__getattr__ = loader(__name__, {"GibbsStep": ".gibbs"})
+"""The PyMC step method, thin, over the chains of the paper's model and of the structured one."""

@@ -1,49 +1,40 @@
 """The PyMC step method."""
 
 from collections.abc import Sequence
+from threading import Lock
 from typing import Any
 
 import numpy as np
 import pymc as pm
-from pymc.distributions import transforms
-from pymc.step_methods.compound import BlockedStep, StepMethodState
-from pymc.util import get_random_generator, get_value_vars_from_user_vars
-from scipy.special import expit, logit
 
-from edgewise.model.build import design_of
-from edgewise.steps.chain import LATENT, RATES, PaperChain, Values, draws_per_block
-from edgewise.steps.kernels import ALMOST_ONE, TINY
-from edgewise.steps.priors import Point, evaluator, prior_parameters, random_inputs, refusal, refuse_other_terms
-from edgewise.steps.structured import StructuredChain
+from edgewise.errors import InputError
+from edgewise.model.estimation import Estimate
+from edgewise.model.predictors import RATES
+from edgewise.model.priors import FAMILIES, Point, as_prior, constants, prior_parameters, random_inputs
+from edgewise.model.specification import own_terms, specification_of
+from edgewise.steps.adapter import ExactStep, Values, named, refusal, require_free
+from edgewise.steps.collapsed_chain import CollapsedChain, approximate
+from edgewise.steps.paper_chain import PaperChain
 
-PART_PRIORS = {
-    "sticky_variance": pm.Uniform,
-    "echo_rate": pm.Beta,
-    "score_frequency": pm.Gamma,
-    "module_concentration": pm.LogNormal,
-    "module_density": pm.Beta,
-    "hub_share": pm.Uniform,
-    "artefact_rate": pm.Uniform,
-    "artefact_density": pm.Gamma,
-    **{f"{rate}_log_odds": pm.Normal for rate in RATES[:2]},
-    **{f"{rate}_shape": pm.LogNormal for rate in RATES[:2]},
-}
-LIKELIHOOD = ("reports", "other_reports", "silence", "artefacts", "scores")
 HELD_DRAWS = 50
+_APPROXIMATING = Lock()
 
 
-class GibbsStep(BlockedStep):
+class GibbsStep(ExactStep):
     """The Gibbs sampler of Weile et al. (2012), for a model made by `build_model`.
+
+    With parts on, it draws the parameters with the graph summed out, and then the graph.
 
     Parameters
     ----------
     vars
-        Which of `false_positive_rate`, `false_negative_rate` and `density` to sample, as variables or names: by
-        default, all that are free. Each needs a Beta prior, whose parameters may depend on other variables. `edges` and
-        the parts' variables are always sampled. `pm.sample` gives whatever remains to NUTS.
+        Which parameters to sample beside `edges`, as variables or names. `pm.sample` gives the others to NUTS. By
+        default it takes the rates and the density, which need Beta priors (with parts on, the density's may be uniform),
+        and each of the parts' variables that it can. Those need Beta, uniform or normal priors. The priors' own
+        parameters may depend on other variables.
     start_from_data
-        Start each chain from a random graph of reported pairs, whatever the initial point. From a point drawn from the
-        prior, up to half of all chains end in the mirror solution, where edges and non-edges are swapped.
+        Start each chain from the data, whatever the initial point. From a point drawn from the prior, up to half of the
+        paper's chains end in the mirror solution, where edges and non-edges are swapped.
 
     Raises
     ------
@@ -61,7 +52,6 @@ class GibbsStep(BlockedStep):
     """
 
     name = "edgewise_gibbs"
-    _state_class = StepMethodState
 
     def __init__(
         self,
@@ -73,115 +63,87 @@ class GibbsStep(BlockedStep):
         blocked: bool = True,
     ) -> None:
         model = pm.modelcontext(model)
-        self.design, self.start_from_data = design_of(model), start_from_data
-        self.free = self._choose(model, vars)
-        refuse_other_terms(model, self.free, (*self.free, *LIKELIHOOD, *self._shared_priors()))
-        self.vars = get_value_vars_from_user_vars([model[name] for name in self.free], model)
-        self._keys = {name: variable.name for name, variable in zip(self.free, self.vars, strict=True)}
-        self._alone = len(self.vars) == len(model.value_vars)
-
-        given = {name: model[name] for name in RATES if name in model and name not in self.free}
-        if "density" not in model:
-            edges = model["edges"].owner
-            given["pair_density"] = edges.op.dist_params(edges)[1]
-        for name, expression in given.items():
-            self._refuse_dependence(model, [expression], repr(name))
-        self._given, self._evaluate_given = list(given), evaluator(model, list(given.values()))
-        priors = self._read_priors(model)
-        self._with_prior = list(priors)
-        self._evaluate_priors = evaluator(model, [parameter for pair in priors.values() for parameter in pair])
+        inputs = _inputs(model)
+        self.data, self.start_from_data = specification_of(model).data, start_from_data
+        self._structured, self._approximation = isinstance(self.data, Estimate), []
+        edges = require_free(model, inputs.pop("edges"), "edges")
+        free = {variable.name: name for name, variable in inputs.items() if variable in model.free_RVs}
+        if vars is None:
+            vars = {*conjugate_variables(model), *(own for own, name in free.items() if name in (*RATES, "density"))}
+        wanted = [name for name in named(model, list(vars) if isinstance(vars, set) else vars) if name != "edges"]
+        if unknown := [name for name in wanted if name not in free]:
+            raise refusal(unknown[0], "it is not a free variable that enters the likelihood directly")
+        sampled = {name: (inputs[name], _families(model, name)) for own, name in free.items() if own in wanted}
+        given = {name: tensor for name, tensor in inputs.items() if name not in sampled}
+        self.claim(model, sampled | {"edges": (edges, ())}, given)
+        statistics = (CollapsedChain if self._structured else PaperChain).statistics
+        self.stats_dtypes, self.stats_dtypes_shapes = [statistics], {name: (kind, []) for name, kind in statistics.items()}
         self.setup_chain(rng, 0, 0)
 
-    def _choose(self, model: pm.Model, vars: Sequence[Any] | None) -> list[str]:
-        free = [variable.name for variable in model.free_RVs]
-        own = [*LATENT, *PART_PRIORS] if not self.design.plain else ["edges"]
-        own = [name for name in own if self.design.methods.names or not name.startswith(RATES)]
-        if vars is None:
-            wanted = [name for name in RATES if name in free]
-        else:
-            wanted = [
-                item if isinstance(item, str) else model.values_to_rvs.get(item, item).name
-                for item in (vars if isinstance(vars, list | tuple) else [vars])
-            ]
-        for name in wanted:
-            if name not in free or name not in (*RATES, *own):
-                raise refusal(name, "it is not a free variable that build_model declares")
-        if "edges" not in free:
-            raise refusal("edges", "it is not a free variable")
-        return [name for name in free if name in (*wanted, *own)]
-
-    def _refuse_dependence(self, model: pm.Model, expressions: list[Any], what: str) -> None:
-        if depended_on := random_inputs(model, expressions).intersection(self.free):
-            raise refusal(min(depended_on), f"{what} depends on it too")
-
-    def _shared_priors(self) -> list[str]:
-        return [rate for rate in RATES[:2] if f"{rate}_log_odds" in self.free]
-
-    def _read_priors(self, model: pm.Model) -> dict[str, list[Any]]:
-        priors = {}
-        for name in self.free:
-            if name in LATENT:
-                continue
-            parameters = prior_parameters(model, name, PART_PRIORS.get(name, pm.Beta))
-            if model.rvs_to_transforms[model[name]] not in (None, transforms.logodds):
-                raise refusal(name, "its transform is not the default one")
-            if name in self._shared_priors():  # where(small, its method's prior, its own): the chain knows the former
-                parameters = [parameter.owner.inputs[2] for parameter in parameters]
-            self._refuse_dependence(model, parameters, f"the prior of {name!r}")
-            priors[name] = parameters
-        return priors
-
     def setup_chain(self, rng: Any, tune: int, draws: int) -> None:
-        self.rng = get_random_generator(rng, copy=False)
-        self.tune = tune > 0
-        self._chain: PaperChain | StructuredChain | None = None
-        self._held = 0 if self._alone or not self.start_from_data else min(HELD_DRAWS, tune // 2)
-        self._waiting: list[tuple[np.ndarray, ...]] = []
+        super().setup_chain(rng, tune, draws)
+        self._chain: PaperChain | CollapsedChain | None = None
+        self._held = 0 if self.alone or not self.start_from_data else min(HELD_DRAWS, tune // 2)
 
-    def values(self, point: Point) -> Values:
-        """The model's variables at a sampler's `point`, untransformed."""
-        values = {name: np.array(point[key] if key == name else expit(point[key])) for name, key in self._keys.items()}
-        return values | self._given_values(point)
-
-    def _given_values(self, point: Point) -> Values:
-        values = {
-            name: np.array(value, float) for name, value in zip(self._given, self._evaluate_given(point), strict=True)
-        }
-        if "pair_density" in values:
-            values["pair_density"] = np.broadcast_to(values["pair_density"], len(self.design.a)).clip(TINY, ALMOST_ONE)
-        return values
-
-    def _priors(self, point: Point) -> Values:
-        parameters = iter(self._evaluate_priors(point))
-        priors = {
-            name: np.array(np.broadcast_arrays(next(parameters), next(parameters)), float) for name in self._with_prior
-        }
-        return {name: prior if name in (*RATES, "echo_rate") else prior.reshape(2) for name, prior in priors.items()}
-
-    def step(self, point: Point) -> tuple[dict[str, np.ndarray], list[dict[str, Any]]]:
-        if not self._waiting:
-            self._draw(point)
-        moved = dict(point)
-        moved.update(zip(self._keys.values(), self._waiting.pop(), strict=True))
-        return moved, [{}]
-
-    def _draw(self, point: Point) -> None:
-        """Queue the next draw, or a block of them where no other step can change anything in between."""
+    def draw(self, point: Point, most: int | None = None) -> tuple[Values, Values]:
         chain = self._chain
-        if chain is None:
-            kind = PaperChain if self.design.plain else StructuredChain
-            chain = self._chain = kind(self.design, self.free, self.values(point), self._priors(point))
-            if self.start_from_data:
-                chain.start(self.rng)
-        elif not self._alone:
-            chain.values.update(self._given_values(point))
-            chain.priors.update(self._priors(point))
+        if chain is None or not self.alone:
+            own, given, self._priors = self.read(point)
+            priors = {name: as_prior(self.variables[name], parameters) for name, parameters in self._priors.items()}
+            if chain is None:
+                chain = self._chain = self._start(own | given, priors)
+            else:
+                chain.values, chain.priors = own | given, priors
         if self._held:  # other steps first find their way to the starting graph
             self._held -= 1
             chain.start(self.rng, hold=True)
-            drawn = {name: chain.values[name][None].copy() for name in self.free}
+            drawn = {name: value[None].copy() for name, value in chain.values.items()}
+            drawn |= {name: np.zeros(1, kind) for name, kind in chain.statistics.items()}
         else:
-            drawn = chain.advance(draws_per_block(self.design) if self._alone else 1, self.rng, self.tune)
-        columns = [drawn[name] if key == name else logit(drawn[name]) for name, key in self._keys.items()]
-        rows = [column if column.ndim > 1 else map(np.array, column) for column in columns]
-        self._waiting = list(zip(*rows, strict=True))[::-1]
+            drawn = chain.advance(min(chain.block, most or chain.block) if self.alone else 1, self.rng, self.tune)
+        return self.write(drawn, self._priors), {name: drawn[name] for name in chain.statistics}
+
+    def _start(self, values: Values, priors: dict[str, Any]) -> PaperChain | CollapsedChain:
+        chain: PaperChain | CollapsedChain
+        if self._structured:
+            with _APPROXIMATING:  # the chains share one
+                if not self._approximation:
+                    density = self.data.density(priors, values | self.data.mode if self._changing else values)
+                    self._approximation.append(approximate(density, density.coordinates(self.data.mode)))
+            chain = CollapsedChain(self.data, values, priors, self._approximation[0])
+        else:
+            chain = PaperChain(self.data, values, priors)
+        if self.start_from_data:
+            chain.start(self.rng)
+        return chain
+
+
+def conjugate_variables(model: pm.Model) -> list[str]:
+    """The names of all the variables that `GibbsStep` can take, beside `edges`."""
+    inputs = _inputs(model)
+    free = {name: tensor for name, tensor in inputs.items() if name != "edges" and tensor in model.free_RVs}
+    elsewhere = [tensor for name, tensor in inputs.items() if name != "edges" and name not in free] + model.potentials
+    elsewhere += [tensor for term in model.basic_RVs if term not in own_terms(model) for tensor in term.owner.inputs]
+    taken = random_inputs(model, elsewhere)
+    return [
+        variable.name
+        for name, variable in free.items()
+        if variable.name not in taken and isinstance(variable.owner.op, _families(model, name))
+    ]
+
+
+def _families(model: pm.Model, name: str) -> tuple[Any, ...]:
+    return FAMILIES if isinstance(specification_of(model).data, Estimate) and name not in RATES else (pm.Beta,)
+
+
+def _inputs(model: pm.Model) -> dict[str, Any]:
+    """What the likelihood takes now, after any edits to the model, by the names under which it was declared."""
+    specification = specification_of(model)
+    observed = {term.name: term for term in own_terms(model) if term in model.observed_RVs}
+    for name, values in (specification.observed or {}).items():
+        if name not in observed or not np.array_equal(constants([model.rvs_to_values[observed[name]]])[0], values):
+            raise InputError(
+                f"The Gibbs step cannot sample this model exactly: {name!r} no longer holds the evidence from which "
+                "the model was laid out. Build a new model from the new evidence."
+            )
+    return dict(zip(specification.inputs, prior_parameters(observed["reports"]), strict=False))

@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewise.model.design import Groups
-from edgewise.steps.kernels import ALMOST_ONE, TINY, compute_posterior, kernel, softplus
+from edgewise.compiled import kernel
+from edgewise.model.groups import Groups
+from edgewise.steps.draws import ALMOST_ONE, TINY, softplus
+from edgewise.steps.paper import compute_posterior
 
 TAILS = 6.0  # degrees of freedom of the jump's Student t proposal
 SLOW_RATE, SLOW_DENSITY = 0.3, 0.4  # autocorrelations from which a reflection, and the jump, repay their cost
@@ -62,7 +64,7 @@ def reflect(rate: float, a: float, b: float, rng: np.random.Generator) -> float:
 def _log_likelihood(groups: Groups, theta: np.ndarray) -> float:
     """What the edges of `groups`, summed out, add to the log likelihood that they would have as non-edges."""
     count = len(theta) // 2
-    log_odds, total = compute_posterior(groups, theta[-1], theta[:count], theta[count:-1]), 0.0
+    log_odds, total = compute_posterior(groups, theta[:count], theta[count:-1], theta[-1]), 0.0
     for group in range(len(log_odds)):
         total += groups.size[group] * softplus(log_odds[group])
     return total
@@ -74,7 +76,7 @@ def jump_along_ridge(
 ) -> np.ndarray:
     """Return theta, moved or not, with the edges of `groups` summed out.
 
-    `parameters` are those of `count_errors` for the graph in which these groups have no edges.
+    `parameters` are theta's Beta parameters given the graph in which these groups have no edges.
     """
     old = (math.log(theta[-1] / (1 - theta[-1])) - shortcuts.centre) / shortcuts.spread
     new = rng.standard_t(TAILS)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from edgewise.posterior.convergence import judge
+from edgewise.convergence import judge
 
 
 def posterior(**variables):
@@ -64,5 +64,5 @@ def test_too_little_to_judge(healthy):
 
 
 def test_pymc_is_not_imported():
-    code = "import sys, edgewise.posterior.convergence; sys.exit('pymc' in sys.modules)"
+    code = "import sys, edgewise.convergence; sys.exit('pymc' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

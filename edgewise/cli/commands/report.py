@@ -11,7 +11,7 @@ from edgewise.cli.saving import open_fit
 def command(folder: Path) -> None:
     """Write report.html again, from a saved fit."""
     from edgewise.output import add_to_folder
-    from edgewise.posterior.storage import KIND, REPORT
+    from edgewise.workflow.storage import KIND, REPORT
     from edgewise.report import write_report
 
     fit = open_fit(folder)

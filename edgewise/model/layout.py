@@ -1,0 +1,209 @@
+"""The evidence as hits in each experiment's space of trials. This knows no part."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from edgewise.evidence import Evidence
+from edgewise.model.kinds import choose_assays
+from edgewise.model.plan import Plan
+from edgewise.model.trials import BAIT, EITHER, PREY, Sides, Slots, Spaces
+from edgewise.pairs import distinct, find, node_positions, pair_keys, pair_positions, starts_run
+
+RULES = ("auto", "all", "nodes", "baits", "given")
+
+
+class Hits(NamedTuple):
+    """The trials that reported their pair, in the order of the reports. A reciprocal report is two hits.
+
+    `report` is the row of `Evidence.reports`, and `pair` that of `Evidence.pairs`. `bait` and `prey` are slots. In a
+    pool of small studies, `papers` counts those that reported the pair, and elsewhere it is 0.
+    """
+
+    report: np.ndarray
+    pair: np.ndarray
+    experiment: np.ndarray
+    bait: np.ndarray
+    prey: np.ndarray
+    papers: np.ndarray
+
+    @property
+    def ends(self) -> np.ndarray:
+        """Both slots of each hit, as two rows."""
+        return np.array([self.bait, self.prey])
+
+    @property
+    def events(self) -> np.ndarray:
+        """The least number of events behind each hit."""
+        return np.maximum(self.papers, 1)
+
+    @property
+    def first(self) -> np.ndarray:
+        """Whether each hit is the first of its report."""
+        return starts_run(self.report)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What every part may know of the evidence.
+
+    Attributes
+    ----------
+    assay
+        Each experiment's kind of assay: "complex", "binary" or "unknown".
+    stated_keys, stated_experiment
+        The pairs that an experiment is stated to have tested and missed.
+    """
+
+    evidence: Evidence
+    plan: Plan
+    spaces: Spaces
+    hits: Hits
+    assay: np.ndarray
+    stated_keys: np.ndarray
+    stated_experiment: np.ndarray
+
+    @property
+    def node_count(self) -> int:
+        return self.spaces.node_count
+
+    @property
+    def experiment_count(self) -> int:
+        return self.spaces.experiment_count
+
+    @property
+    def pair_count(self) -> int:
+        """All pairs, reported or not."""
+        return self.node_count * (self.node_count - 1) // 2
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """The reported pairs, in order."""
+        return pair_keys(*self.ends, self.node_count)
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        """The two nodes of each reported pair, as two rows."""
+        return np.array([self.evidence.pairs["a"], self.evidence.pairs["b"]], np.int64)
+
+    @cached_property
+    def reported(self) -> sparse.csr_array:
+        """Reported pairs by experiments: 1 for each report."""
+        place = (self.evidence.pair_of_report, self.evidence.reports["experiment"].to_numpy())
+        return sparse.csr_array((np.ones(len(place[0])), place), (len(self.keys), self.experiment_count))
+
+    @cached_property
+    def slot_hits(self) -> np.ndarray:
+        """The number of hits at each slot."""
+        return self.slot_totals(self.hits.events)
+
+    @cached_property
+    def alone(self) -> np.ndarray:
+        """For both ends of each hit, whether the slot has no other hit."""
+        return self.slot_hits[self.hits.ends] == self.hits.events
+
+    def slot_totals(self, values: np.ndarray) -> np.ndarray:
+        """For each slot, the sum of `values` over its hits. They may be given for each end."""
+        ends = self.hits.ends
+        return np.bincount(ends.ravel(), np.broadcast_to(values, ends.shape).ravel(), len(self.spaces.slots.side))
+
+    def experiment_totals(self, values: np.ndarray) -> np.ndarray:
+        """For each experiment, the sum of `values` over its hits."""
+        return np.bincount(self.hits.experiment, values, self.experiment_count)
+
+
+def lay_out(evidence: Evidence, plan: Plan, rule: str = "all") -> Layout:
+    """Give each experiment the space that its coverage rule implies: the plan's, or else `rule`."""
+    names, node_count = evidence.experiments.index, len(evidence.nodes)
+    found = {name: "given" if name in evidence.tested and rule != "all" else rule for name in names}
+    rules = np.array(list(plan.choose("coverage", found, RULES).values()))
+    a, b, forward, backward, experiment = (
+        evidence.reports[column].to_numpy() for column in ("a", "b", "a_is_bait", "b_is_bait", "experiment")
+    )
+    with_roles = (forward | backward) & ~np.isin(rules, ["all", "nodes"])[experiment]
+    forward, backward = forward | ~with_roles, backward & with_roles
+    once = np.bincount(experiment, with_roles, len(names)) == 0
+
+    given = {
+        names.get_loc(name): _given_nodes(evidence, name) for name in evidence.tested if rules[names.get_loc(name)] != "all"
+    }
+    for index, (baits, preys) in given.items():
+        rows = np.flatnonzero((experiment == index) & ~with_roles)
+        if baits is not None and not (once[index] and np.array_equal(baits, preys)):  # the list tells the roles
+            forward[rows] = np.isin(a[rows], baits) & (preys is None or np.isin(b[rows], preys))
+            backward[rows], with_roles[rows] = ~forward[rows], True
+
+    report, flipped = np.nonzero(np.column_stack([forward, backward]))
+    bait, prey = np.where(flipped, b[report], a[report]), np.where(flipped, a[report], b[report])
+    side_keys = [3 * experiment[report] + np.where(with_roles[report], role, EITHER) for role in (BAIT, PREY)]
+    known = distinct(*side_keys)
+    owner, role = np.divmod(known, 3)
+    learned = (rules[owner] == "auto") | (rules[owner] == "given") | ((rules[owner] == "baits") & (role == EITHER))
+    partner = np.arange(len(known)) + np.array([1, -1, 0])[role]
+    sides = Sides(owner, role, partner, (role == EITHER) | once[owner], learned)
+
+    is_open = learned | (rules[owner] == "all") | (role == PREY)
+    hit_slots = [node * len(known) + np.searchsorted(known, key) for node, key in zip((bait, prey), side_keys, strict=True)]
+    listed, unlisted = [], np.zeros(len(known), bool)
+    for side in np.flatnonzero(np.isin(owner, list(given))):
+        baits, preys = given[owner[side]]
+        if baits is None:  # only single pairs were tested, so the nodes tell nothing
+            is_open[side] = learned[side] = False
+            unlisted[side] = True
+        elif (nodes := preys if role[side] == PREY else baits) is not None:
+            is_open[side] = False
+            listed.append(nodes * len(known) + side)
+    slot_keys = distinct(*hit_slots, *listed)
+    node, side = np.divmod(slot_keys, len(known))
+    spare = (node_count - np.bincount(side, minlength=len(known))) * is_open
+    slots = Slots(np.r_[: len(known), side], np.r_[np.full(len(known), -1), node], np.r_[spare, ~unlisted[side]])
+
+    bait, prey = (len(known) + np.searchsorted(slot_keys, keys) for keys in hit_slots)
+    papers = _count_papers(evidence)[report]
+    papers = np.where(starts_run(report), papers, papers.clip(max=1))  # the other direction is one more sighting
+    hits = Hits(report, evidence.pair_of_report[report], experiment[report].astype(np.int64), bait, prey, papers)
+    spaces = Spaces(sides, slots, node_count, len(names))
+    return Layout(evidence, plan, spaces, hits, choose_assays(evidence, plan), *_stated_misses(evidence, rules))
+
+
+def _given_nodes(evidence: Evidence, name: str) -> tuple[np.ndarray | None, ...]:
+    tested = evidence.tested[name]
+    return tuple(
+        None if nodes is None else np.unique(node_positions(evidence.nodes, nodes))
+        for nodes in (tested.baits, tested.preys)
+    )
+
+
+def _count_papers(evidence: Evidence) -> np.ndarray:
+    """For each report of a pool, the number of papers behind it."""
+    reports, count = evidence.reports, len(evidence.nodes)
+    pooled = evidence.experiments["members"].to_numpy() > 1
+    if not pooled.any():
+        return np.zeros(len(reports), np.int64)
+    records = evidence.records[pooled[evidence.records["experiment"]]]
+    records = records.drop_duplicates(["experiment", "a", "b", "publication"])
+    own, stated = (
+        pair_keys(table["a"].to_numpy(), table["b"].to_numpy(), count) * len(pooled) + table["experiment"].to_numpy()
+        for table in (reports, records)
+    )
+    row = find(own, stated)
+    return np.bincount(row[row >= 0], minlength=len(reports)).clip(min=pooled[reports["experiment"]])
+
+
+def _stated_misses(evidence: Evidence, rules: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The pair and experiment of each negative result, and of each listed pair that was not reported."""
+    count, names = len(evidence.nodes), evidence.experiments.index
+
+    def codes(a: np.ndarray, b: np.ndarray, experiment: np.ndarray | int) -> np.ndarray:
+        return pair_keys(np.asarray(a), np.asarray(b), count) * len(names) + np.asarray(experiment)
+
+    stated = [codes(*(evidence.negatives[column] for column in ("a", "b", "experiment")))]
+    for name, tested in evidence.tested.items():
+        if tested.pairs is not None:
+            own = codes(*pair_positions(evidence.nodes, tested.pairs), names.get_loc(name))
+            stated.append(own[find(codes(*(evidence.reports[column] for column in ("a", "b", "experiment"))), own) < 0])
+    keys, experiment = np.divmod(distinct(*stated), len(names))
+    return keys[rules[experiment] != "all"], experiment[rules[experiment] != "all"]

@@ -1,0 +1,14 @@
+"""The parts that extend the paper's model, one to a file. This list is all that the rest of the package knows of them."""
+
+SWITCHES = {
+    "dependence": "An experiment may repeat the data of another.",
+    "modules": "Edges gather in complexes, and come in kinds that assays see differently.",
+    "hubs": "Some nodes have many more edges than others.",
+    "sticky": "Some baits and preys attract false reports.",
+    "scores": "Authors' scores are evidence.",
+    "hierarchy": "Small experiments of one method are about equally precise.",
+}
+"""The parts that are on or off, in the order in which they are declared. Each is the class of that name in its file."""
+
+MODELS = {"structured": ("coverage", "dependence", "modules", "hubs", "sticky", "scores"), "paper": ()}
+"""The parts of each named model."""

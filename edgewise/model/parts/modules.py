@@ -1,0 +1,151 @@
+"""Complexes, and the kinds of edge. Two nodes are in one complex to the extent that they share their partners.
+
+The curves here define the kinds, and only their levels are learned. Were their shapes free, the kinds would drift to
+whatever else makes reports agree, and swap from one data set to the next.
+"""
+
+import numpy as np
+import pymc as pm
+from scipy import sparse
+from scipy.optimize import brentq
+from scipy.special import expit
+
+from edgewise.compiled import kernel
+from edgewise.model.kinds import COMPLEX, KINDS
+from edgewise.model.layout import Layout
+from edgewise.model.part import Feature, Part, Terms
+from edgewise.pairs import find, node_totals
+
+COMPLEX_SHARE = 1 / 6  # of the assumed number of edges, at most
+MOST_INDIRECT_SHARE = 0.4  # of the edges outside complexes
+EVEN_CONTEXT, STEEPNESS = 0.25, 4  # the odds of one complex are about (context / EVEN_CONTEXT) ** STEEPNESS at most
+LONE_PARTNERS = 0.3  # the complex partners of a node with which it shares no others, at most
+NEAR_CONTEXT = 0.05  # from which an indirect association becomes likelier
+CONTACTS = 8.0  # the number of fellow subunits at which a subunit touches half of them
+LEAST_CONTEXT, MOST_LISTED = 0.04, 20  # times the reported pairs: weaker contexts count as none
+BINARY_WEIGHT = 0.3  # of a binary assay's hit in the context
+USUAL_SURPRISE = 4.0
+
+# Each assay sees direct contacts in a complex best. It sees the other kinds at a product of these shares, with Beta priors.
+VISIBILITY = {
+    "complex": {
+        "indirect": ((6, 3), ["complex_indirect"]),
+        "outside complexes": ((2, 4), ["other_direct", "other_indirect"]),
+        "binary": ((2, 4), ["other_direct"]),
+    },
+    "binary": {
+        "indirect": ((1, 9), ["complex_indirect", "other_indirect"]),
+        "outside complexes": ((6, 3), ["other_direct", "other_indirect"]),
+    },
+}
+
+
+class Modules(Part):
+    """Gives each pair a prior for each kind of edge from its context, and each assay family its `visibility` of each."""
+
+    def declare(self, terms: Terms) -> None:
+        layout, count = terms.layout, terms.layout.node_count
+        terms.kinds, terms.reserved_share = KINDS, COMPLEX_SHARE
+        keys, context, least = shared_partners(layout, terms.novelty)
+        importance, lone = np.minimum(1, 12 * context**2), LONE_PARTNERS / count
+        odds = ((context - least) / (EVEN_CONTEXT - least)) ** STEEPNESS / (1 - 0.9 * context) + lone
+
+        def excess(log_level: float) -> float:
+            edges = expit(log_level + np.log(odds)).sum() + np.exp(log_level) * lone * (layout.pair_count - len(keys))
+            return edges - COMPLEX_SHARE * count * float(layout.plan.edges_per_node or 0) / 2
+
+        ceiling = 1.0 if excess(0) <= 0 else float(np.exp(brentq(excess, -60, 0)))
+        layout.plan.estimates["ceiling on complex_level"] = ceiling
+        terms.add_to_prior(pm.Uniform("complex_level", 0, ceiling), kinds=COMPLEX, link="log")
+
+        # The larger its complex, the smaller the share of it that a subunit touches.
+        together = expit(np.log(odds) - 1.5) * (find(layout.keys, keys) >= 0)
+        terms.outside = 1 - np.append(together, 0)[find(keys, layout.keys)]
+        fellows = node_totals(*np.divmod(keys, count), together, count)
+        fellows = np.maximum(fellows[keys // count], fellows[keys % count]) - together + 0.5
+        touching, usually = CONTACTS / (CONTACTS + fellows), CONTACTS / (CONTACTS + 0.5)
+        near = ((context + NEAR_CONTEXT) / (least + NEAR_CONTEXT)) ** 2
+        mean_near = 1 + (near - 1).sum() / layout.pair_count
+        listed = [odds * touching, odds * (1 - touching), touching / usually, near / mean_near]
+        for kind, own, usual in zip(KINDS, listed, [lone * usually, lone * (1 - usually), 1, 1 / mean_near], strict=True):
+            feature = Feature(np.full(count, np.log(usual) / 2), keys, np.log(own / usual), importance)
+            terms.add_to_prior(None, feature, kinds=[kind])
+        share = pm.Uniform("indirect_share", 0, MOST_INDIRECT_SHARE)
+        terms.add_to_prior(share, kinds=["other_direct"], link="log complement")
+        terms.add_to_prior(share, kinds=["other_indirect"], link="log")
+        _declare_visibility(terms)
+
+
+def _declare_visibility(terms: Terms) -> None:
+    layout = terms.layout
+    families = layout.evidence.experiments.assign(assay=layout.assay).groupby(["family", "assay"]).indices
+    shares = [
+        (f"{family or 'unnamed'} ({assay}): {name}", experiments, *share)
+        for (family, assay), experiments in families.items()
+        for name, share in VISIBILITY.get(assay, {}).items()
+    ]
+    if shares:
+        labels, experiments, priors, kinds = zip(*shares, strict=True)
+        pm.modelcontext(None).add_coord("view", labels)
+        visibility = pm.Beta("visibility", *np.transpose(priors).astype(float), dims="view")
+        for index in range(len(shares)):
+            terms.add_visibility(visibility, index, experiments[index], kinds[index])
+
+
+def shared_partners(layout: Layout, novelty: np.ndarray | float = 1.0) -> tuple[np.ndarray, np.ndarray, float]:
+    """The pairs that have a context, that context, and the least that counts.
+
+    The context is the cosine between two nodes' partners, without the pair itself. Each hit weighs as much as it is
+    surprising, given how often its experiment reports those two nodes.
+    """
+    hits, slots, count = layout.hits, layout.spaces.slots, layout.node_count
+    reach = np.bincount(slots.side, layout.slot_hits)[slots.side[hits.bait]]
+    surprise = np.log1p(reach / layout.slot_hits[hits.ends].prod(axis=0)) * novelty
+    surprise *= np.where(layout.assay == "binary", BINARY_WEIGHT, 1)[hits.experiment]
+    graph = sparse.csr_array((np.bincount(hits.pair, surprise) / USUAL_SURPRISE, tuple(layout.ends)), (count, count))
+    graph = graph + graph.T
+    arrays = graph.indptr.astype(np.int64), graph.indices.astype(np.int32), graph.data, 1 + (graph**2).sum(axis=1)
+    room, least = MOST_LISTED * len(layout.keys) + 100_000, LEAST_CONTEXT
+    keys, context = np.empty(room, np.int64), np.empty(room)
+    while (found := _list_contexts(*arrays, least, keys, context)) > room:
+        least *= 1.25
+    order = np.argsort(keys[:found])
+    return keys[order], context[order], least
+
+
+@kernel
+def _list_contexts(
+    start: np.ndarray,
+    partner: np.ndarray,
+    weight: np.ndarray,
+    norm: np.ndarray,
+    least: float,
+    keys: np.ndarray,
+    context: np.ndarray,
+) -> int:
+    count, found = len(norm), 0
+    shared, own, touched = np.zeros(count), np.zeros(count), np.empty(count, np.int64)
+    for a in range(count):
+        reached = 0
+        for entry in range(start[a], start[a + 1]):
+            middle = partner[entry]
+            own[middle] = weight[entry] ** 2
+            for other in range(start[middle + 1] - 1, start[middle] - 1, -1):
+                b = partner[other]
+                if b <= a:
+                    break
+                if shared[b] == 0:
+                    touched[reached] = b
+                    reached += 1
+                shared[b] += weight[entry] * weight[other] + 1e-300
+        for b in touched[:reached]:
+            cosine = shared[b] / np.sqrt((norm[a] - own[b]) * (norm[b] - own[b]))
+            shared[b] = 0
+            if cosine > least:
+                if found == len(keys):
+                    return found + 1
+                keys[found], context[found] = a * count + b, cosine
+                found += 1
+        for entry in range(start[a], start[a + 1]):
+            own[partner[entry]] = 0
+    return found

@@ -1,0 +1,1 @@
+"""What users call: fitting, the `Fit` itself, saving and loading, and comparisons."""

@@ -1,0 +1,82 @@
+"""`Fit`: the results, with the questions that they answer."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import xarray as xr
+
+from edgewise.output import Place
+from edgewise.posterior import export, questions, suggestions
+from edgewise.posterior.contributions import contributions
+from edgewise.posterior.results import Results
+from edgewise.workflow import storage
+from edgewise.workflow.pointwise import log_likelihood
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Results):
+    """The result of `edgewise.fit`: see `Results` for its attributes and tables.
+
+    `_unsaved` holds the arguments that a folder cannot keep, such as functions, and `_data` what the model was laid on.
+    """
+
+    _unsaved: Mapping[str, Any] = field(default_factory=dict)
+    _data: Any = None
+
+    def contributions(self, a: Hashable, b: Hashable) -> pd.DataFrame:
+        """What the prior and each experiment add to the log odds of a pair."""
+        return contributions(self, a, b)
+
+    def explain(self, a: Hashable, b: Hashable) -> questions.Explanation:
+        """Who reported a pair, who tested and missed it, and what each adds. Give nodes by label or gene symbol."""
+        return questions.explain(self, a, b)
+
+    def network_around(
+        self, genes: str | Iterable[Hashable], *, false_discovery_rate: float = 0.05, steps: int = 1
+    ) -> "nx.Graph":
+        """The nodes within `steps` edges of `genes`, in the whole network as cut at `false_discovery_rate`."""
+        return export.to_graph(*questions.neighbourhood(self, genes, false_discovery_rate=false_discovery_rate, steps=steps))
+
+    def suggest_baits(self, count: int = 10, *, like: str | None = None) -> pd.DataFrame:
+        """The baits to test next, by expected information, for screens with the error rates of the experiment `like`."""
+        return suggestions.suggest_baits(self, count, like=like)
+
+    def suggest_pairs(self, count: int = 10, *, like: str | None = None) -> pd.DataFrame:
+        """The pairs to test next, by expected information, for tests with the error rates of the experiment `like`."""
+        return suggestions.suggest_pairs(self, count, like=like)
+
+    def to_networkx(self, *, min_probability: float = 0.0, false_discovery_rate: float | None = None) -> "nx.Graph":
+        """All nodes and the reported pairs, with the columns of `edges` as attributes, cut at either limit."""
+        return export.to_networkx(self, min_probability=min_probability, false_discovery_rate=false_discovery_rate)
+
+    def log_likelihood(self) -> xr.DataTree:
+        """Some of the draws with a pointwise log likelihood, for `arviz.loo` and `arviz.compare`.
+
+        An observation is which experiments reported the pairs of one of 1,000 fixed blocks, with the graph summed out.
+        """
+        return log_likelihood(self, self._data)
+
+    def save(self, folder: Place, report: bool = True) -> None:
+        """Write the fit's files, whole or not at all. `edgewise.load` reads them back."""
+        storage.save(self if self.kind == "any" else self.of_kind("any"), folder, report=report)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Fit of the {self.options['model']} model: {len(self.edges):,} reported pairs, "
+            f"{self.edges['probability'].sum():,.0f} of them expected to be edges. {self.verdict.message}>"
+        )
+
+    def _repr_html_(self) -> str:
+        from edgewise.report.notebook import fit_html
+
+        return fit_html(self)
+
+
+def load(folder: Place) -> Fit:
+    """Open a saved fit. This checks its files against their checksums, and runs no code from them."""
+    return Fit(*storage.read(folder))

@@ -1,0 +1,51 @@
+"""Save a fit as a folder, and read it again. docs/results.md describes the format."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from edgewise import output
+from edgewise.evidence import Evidence
+from edgewise.model.plan import Plan
+from edgewise.posterior import export
+from edgewise.posterior.overlap import check_overlap
+from edgewise.posterior.results import Results
+from edgewise.workflow.migration import migrate
+
+KIND = "fit"
+REPORT = "report.html"
+_TRACE, _EVIDENCE = "posterior.nc", "evidence.npz"
+
+
+def save(fit: Results, folder: output.Place, *, report: bool = True) -> None:
+    """Write the tables, the network, the trace, the evidence and the report, replacing any earlier fit in `folder`."""
+    check = check_overlap(fit) if report and "network" in fit.trace else None
+    record = {
+        **fit.verdict.record(),
+        "identifiability": fit.identifiability,
+        "size_dependence": fit.size_dependence,
+        "overlap_check": check and {"passed": check.passed, "message": check.message},
+        "seed": fit.options.get("random_seed"),
+        "options": dict(fit.options),
+        "plan": asdict(fit.plan),
+        "account": dict(fit.evidence.account),
+    }
+    with output.write_folder(folder, KIND, record) as staging:
+        output.write_netcdf(fit.trace, staging / _TRACE)
+        fit.evidence.save(staging / _EVIDENCE)
+        export.write_files(fit, staging)
+        if report:
+            from edgewise.report.document import write_report
+
+            write_report(fit, staging / REPORT, check)
+
+
+def read(folder: output.Place) -> tuple[Any, ...]:
+    """The fields of the `Results` in a folder."""
+    folder = Path(folder).expanduser()
+    record = output.read_record(folder, KIND, needs=[_TRACE, _EVIDENCE])
+    with output.interpreting(folder):
+        evidence, trace = Evidence.load(folder / _EVIDENCE), output.read_netcdf(folder / _TRACE)
+        if record["format_version"] < 3:
+            migrate(record, evidence, trace)
+        return evidence, record["options"], trace, Plan(**record["plan"]), record["identifiability"], record["size_dependence"]

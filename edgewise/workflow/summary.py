@@ -1,0 +1,203 @@
+"""From the draws of the parameters to the graph's posterior, as the trace stores it.
+
+Each pair's probability is its mean over some draws, given the parameters, so it has less noise than draws of the graph.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+from scipy.special import expit, logit
+
+from edgewise.evidence import Evidence
+from edgewise.model.estimation import Estimate
+from edgewise.model.groups import Patterns
+from edgewise.model.kinds import COLUMNS, PLAIN
+from edgewise.model.likelihood import Rows, evaluate
+from edgewise.model.network import Network, Rates, draw_kinds, rates_of
+from edgewise.model.part import Values
+from edgewise.model.predictors import RATES
+from edgewise.model.trials import EITHER, Sides, Slots, Spaces
+from edgewise.pairs import distinct, find, node_totals, starts
+from edgewise.posterior.latent import network_group, states_group
+from edgewise.posterior.tables import sticky_table
+from edgewise.steps.paper import compute_posterior
+from edgewise.steps.paper_chain import with_pair_density
+
+FEWEST_STATES, MOST_STATES, STORED_BYTES = 24, 2000, 5_000_000
+BATCHES = 20  # of draws, for the Monte Carlo error
+
+
+class PaperSummary:
+    """The paper's model, whose rows are its groups."""
+
+    kinds = PLAIN
+
+    def __init__(self, evidence: Evidence, patterns: Patterns) -> None:
+        self.evidence, self.patterns, self.keys, self.row_of_pair = evidence, patterns, patterns.keys, patterns.group_of
+        self.own_prior = patterns.groups.prior[patterns.group_of]
+        self.affordable_states = 10_000_000 // (len(patterns.groups.size) + 1000)
+        self._reported, self._size = patterns.reported().T.tocsr(), patterns.groups.size
+
+    def derive(self, chain: int, drawn: Values) -> dict[str, np.ndarray]:
+        """The columns of the trace that follow from a block of draws of the graph."""
+        false = (self._reported @ (self._size - drawn["edges"]).T).T
+        return {"false_discovery_rate": false / (self._reported @ self._size).clip(1), "edge_count": drawn["edges"].sum(axis=1)}
+
+    def posterior(self, values: Values) -> np.ndarray:
+        groups = with_pair_density(self.patterns.groups, values)
+        return expit(compute_posterior(groups, values[RATES[0]], values[RATES[1]], float(values.get("density", 0.5))))[:, None]
+
+    def rates(self, values: Values, mean: Values) -> Rates:
+        return paper_rates(values, float(mean.get("density", 0.5)))
+
+    def describe(self, mean: Values, posterior: np.ndarray) -> dict[str, Any]:
+        """The `Network` at the mean, the reports' log Bayes factors, each node's unreported edges, and the sticky nodes."""
+        count, groups = len(self.evidence.nodes), self.patterns.groups
+        a, b = np.divmod(self.keys, count)
+        unreported = (posterior[:, 0] * (np.diff(groups.report_start) == 0))[self.row_of_pair]
+        unlisted = count - 1 - node_totals(a, b, np.ones(len(a)), count)
+        own = np.broadcast_to(mean.get("pair_density", self.own_prior), len(a))
+        return {
+            "network": paper_network(self.evidence, float(mean.get("density", 0.5)), self.keys, own),
+            "report_log_factor": np.log((1 - mean[RATES[1]]) / mean[RATES[0]])[self.evidence.reports["experiment"], None],
+            "unreported_degree": (node_totals(a, b, unreported, count) + unlisted * posterior[-1, 0])[:, None],
+            "sticky": sticky_table(),
+        }
+
+
+def paper_network(evidence: Evidence, density: float, keys: np.ndarray, own_prior: np.ndarray) -> Network:
+    """Every experiment tries every pair once."""
+    count, index = len(evidence.nodes), np.arange(len(evidence.experiments))
+    ones, none, own = np.ones(len(index)), np.empty(0, np.int64), ~np.isnan(own_prior)
+    sides = Sides(index, np.full(len(index), EITHER), index, ones > 0, ones < 0)
+    spaces = Spaces(sides, Slots(index, np.full(len(index), -1), np.full(len(index), count)), count, len(index))
+    listed = logit(own_prior[own, None].clip(1e-200, 1 - 1e-15)) - logit(density)
+    return Network(spaces, ones, ones, np.full((count, 1), logit(density) / 2), keys[own], listed, np.zeros(count), *[none] * 4)
+
+
+def paper_rates(values: Values, mean_density: float) -> Rates:
+    """In the paper's model an edge gets no false events, so they are taken off its true ones."""
+    false, shift = -np.log1p(-values[RATES[0]]), logit(values.get("density", 0.5)) - logit(mean_density)
+    return Rates(false, (-np.log(values[RATES[1]]) - false)[:, None], np.empty(0), np.atleast_1d(shift))
+
+
+class StructuredSummary:
+    """The model with parts, whose rows are the reported pairs and those with a prior of their own."""
+
+    def __init__(self, evidence: Evidence, estimate: Estimate) -> None:
+        design, self.estimate = estimate.design, estimate
+        layout, fixed, self.kinds = design.layout, design.terms.fixed_prior, design.terms.kinds
+        self.keys = distinct(design.keys) if design.every_pair else distinct(layout.keys, fixed.keys)
+        self._rows = distinct(design.rows_of(self.keys))
+        self.row_of_pair = np.searchsorted(self._rows, design.rows_of(self.keys))
+        self._table = estimate.pairs._replace(rows=Rows(*(column[self._rows] for column in estimate.pairs.rows)))
+        self.own_prior = np.append(fixed.values, np.nan)[find(fixed.keys, self.keys)]
+        self.affordable_states = 4_000_000 // (len(self._rows) + 4000)
+
+        groups, size = estimate.group_of[: len(layout.keys)], estimate.groups.rows.size
+        share = sparse.csr_array((1 / size[groups], (np.arange(len(groups)), groups)), (len(groups), len(size)))
+        self._reported, self._size = (layout.reported.T @ share).tocsr(), size
+
+    def derive(self, chain: int, drawn: Values) -> dict[str, np.ndarray]:
+        """The columns of the trace that follow from a block of draws of the graph."""
+        absent = drawn["edges"][:, :, 0]
+        false = (self._reported @ absent.T).T / (self._reported @ self._size).clip(1)
+        return {"false_discovery_rate": false.clip(0, 1), "edge_count": self._size.sum() - absent.sum(axis=1)}
+
+    def posterior(self, values: Values) -> np.ndarray:
+        return evaluate(self.estimate.at(self._table, values), self.estimate.parameters(values)).posterior
+
+    def rates(self, values: Values, mean: Values) -> Rates:
+        """A state's prior is taken as the mean one, shifted to the state's expected number of edges of each kind."""
+        features, (own, usual) = self.estimate.groups.rows.features, map(self.estimate.parameters, (values, mean))
+        odds = np.exp(self.estimate.groups.rows.offset + features @ usual.prior)
+        edges = self._size[:, None] * odds / (1 + odds.sum(axis=1, keepdims=True))
+        shift = np.log((edges * np.exp(features @ (own.prior - usual.prior))).sum(axis=0) / edges.sum(axis=0))
+        return rates_of(own)._replace(shift=shift)
+
+    def describe(self, mean: Values, posterior: np.ndarray) -> dict[str, Any]:
+        """The `Network` at the mean, the reports' log Bayes factors, each node's unreported edges, and the sticky nodes."""
+        estimate, design, parameters = self.estimate, self.estimate.design, self.estimate.parameters(mean)
+        layout, hits, table = design.layout, design.layout.hits, estimate.at(estimate.pairs, mean)
+        result, reported, network = evaluate(table, parameters), len(layout.keys), estimate.network(mean)
+        factor = np.add.reduceat(result.log_factor[:, 1:] - result.log_factor[:, :1], starts(hits.report, hits.report[-1] + 1)[:-1])
+        pair, experiment = hits.pair[hits.first], hits.experiment[hits.first]
+        missed = (table.rows.exposure[pair, experiment] + table.base_exposure[experiment]).clip(0)
+        edges, (a, b) = design.size[reported:, None] * result.posterior[reported:], design.ends
+
+        sides, slots = layout.spaces.sides, layout.spaces.slots
+        touched = layout.slot_hits > 0
+        average = np.bincount(slots.side, network.background * touched) / np.bincount(slots.side, touched)
+        weights = {"experiment": sides.experiment[slots.side], "node": slots.node, "role": sides.role[slots.side]}
+        weights |= {"reports": layout.slot_totals(np.ones(1)).astype(int), "weight": network.background / average[slots.side].clip(1e-300)}
+        weights["false_positives"] = layout.slot_totals(1 - posterior[hits.pair].sum(axis=1))
+        return {
+            "network": network,
+            "report_log_factor": factor - missed[:, None] * np.exp(parameters.log_signal)[experiment],
+            "unreported_degree": np.column_stack([node_totals(a[reported:], b[reported:], own, layout.node_count) for own in edges.T]),
+            "sticky": sticky_table(pd.DataFrame(weights)),
+        }
+
+    def at_half_size(self, mean: Values, posterior: np.ndarray) -> np.ndarray | None:
+        """The posterior if the ceilings on the numbers of edges were halved, by the change in the mode."""
+        estimate = self.estimate
+        bounded = [name for name in estimate.priors if f"ceiling on {name}" in estimate.design.layout.plan.estimates]
+        if not bounded or "pair_density" in mean:
+            return None
+        halved = estimate.priors | {name: estimate.priors[name]._replace(upper=estimate.priors[name].upper / 2) for name in bounded}
+        modes = []
+        for priors in (estimate.priors, halved):
+            values = {**mean, **{name: np.minimum(mean[name], 0.999 * priors[name].upper) for name in bounded}}
+            density = estimate.density(priors, values)
+            modes.append(self.posterior(density.values(density.mode(density.coordinates(values)))))
+        changed = (posterior + modes[1] - modes[0]).clip(0)
+        return changed / changed.sum(axis=1, keepdims=True).clip(1)
+
+
+def summarise(
+    summary: PaperSummary | StructuredSummary, states: Sequence[Values], rng: np.random.Generator
+) -> tuple[dict[str, xr.Dataset], pd.DataFrame]:
+    """The trace's groups `pairs`, `network` and `states` from evenly spaced draws, and the table of sticky nodes."""
+    mean = {name: np.mean([state[name] for state in states], axis=0) for name in states[0]}
+    columns = [name for name, kinds in COLUMNS.items() if set(kinds) & set(summary.kinds)]
+    counted = np.array([np.isin(summary.kinds, COLUMNS[name]) for name in columns], float).T
+    stored = spread(len(states), STORED_BYTES // (len(summary.keys) + 100 * len(mean[RATES[0]])), MOST_STATES)
+    batches, rates, kinds = np.array_split(np.arange(len(states)), min(BATCHES, len(states))), [], []
+    total = squares = 0.0
+    for batch in batches:
+        own = 0.0
+        for index in batch:
+            own += (posterior := summary.posterior(states[index]))
+            if index in stored:
+                rates.append(summary.rates(states[index], mean))
+                kinds.append(draw_kinds(posterior[summary.row_of_pair], rng))
+        total, squares = total + own, squares + (own @ counted) ** 2 / len(batch)
+    posterior = np.asarray(total) / len(states)
+    error = np.sqrt((squares / len(states) - (posterior @ counted) ** 2).clip(0) / (len(batches) - 1))
+
+    found, row = summary.describe(mean, posterior), summary.row_of_pair
+    pairs = {
+        "key": ("pair", summary.keys),
+        "probability": (("pair", "kind"), posterior[row]),
+        "monte_carlo_error": (("pair", "column"), error[row].astype(np.float32)),
+        "own_prior": ("pair", summary.own_prior),
+        "report_log_factor": (("report", "kind"), found["report_log_factor"].astype(np.float32)),
+        "unreported_degree": (("node", "kind"), found["unreported_degree"]),
+    }
+    if isinstance(summary, StructuredSummary) and (halved := summary.at_half_size(mean, posterior)) is not None:
+        pairs["probability_at_half_size"] = (("pair", "kind"), halved[row].astype(np.float32))
+    groups = {
+        "pairs": xr.Dataset(pairs, {"kind": list(summary.kinds), "column": columns}),
+        "network": network_group(found["network"]),
+        "states": states_group(rates, np.array(kinds)),
+    }
+    return groups, found["sticky"]
+
+
+def spread(count: int, affordable: int, most: int) -> set[int]:
+    """As many evenly spaced positions among `count` as are `affordable`, within limits."""
+    return set(np.linspace(0, count - 1, int(np.clip(affordable, FEWEST_STATES, most))).astype(int).tolist())
