@@ -96,6 +96,12 @@ class Layout:
         return sparse.csr_array((np.ones(len(place[0])), place), (len(self.keys), self.experiment_count))
 
     @cached_property
+    def family(self) -> np.ndarray:
+        """A number for each experiment's assay family. Where that is unknown, the experiment is a family of its own."""
+        family = self.evidence.experiments["family"]
+        return np.where(family == "", len(family) + np.arange(len(family)), family.factorize()[0])
+
+    @cached_property
     def slot_hits(self) -> np.ndarray:
         """The number of hits at each slot."""
         return self.slot_totals(self.hits.events)

@@ -4,7 +4,7 @@ import numpy as np
 
 from edgewise.model.layout import Layout
 from edgewise.model.part import Events, Part, Weights
-from edgewise.model.parts.gamma import Counts, gamma_weights
+from edgewise.model.parts.gamma import Counts, Units, gamma_weights
 
 USUAL_SHAPE = 4.0
 LEAST_SHAPE = 1.0  # what varies more than an exponential weight is left to stickiness
@@ -33,7 +33,7 @@ class Coverage(Part):
             typical = events.trial_expected / previous.signal * true / (true + false + 1e-300)
             own = events.hit_expected / previous.signal[ends]
             counts = Counts(events.true + events.false, true + false, own, typical)
-            effort, hit_effort, shape = gamma_weights(layout, counts, USUAL_SHAPE, LEAST_SHAPE)
+            effort, hit_effort, shape = gamma_weights(layout, Units.of_slots(layout), counts, USUAL_SHAPE, LEAST_SHAPE)
             leverage = learned * (slots.node >= 0) / (previous.signal * (shape + true + false))
             rate = events.rate[sides.experiment]
             seen = true * (-np.expm1(-rate) / rate)[slots.side] + false

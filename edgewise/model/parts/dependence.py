@@ -1,13 +1,17 @@
 """Copies: an experiment that holds another's data, such as a later release, is no replication of it."""
 
 import numpy as np
+import pandas as pd
 import pymc as pm
 
-from edgewise.model.part import Part, Terms
+from edgewise.model.layout import Layout
+from edgewise.model.part import Events, Part, Terms, Weights
+from edgewise.model.parts.gamma import Counts, Units, gamma_weights
 
 INDEPENDENT_SHARE = 0.75  # of an experiment's pairs, up to which another may find them again with no hint of copying
 DOUBT = 5  # pairs added to the smaller experiment's size, since a few pairs are easily all found again
 LEAST_PRIOR = 1e-3
+USUAL_SHAPE = 2.0
 
 
 class Dependence(Part):
@@ -45,3 +49,18 @@ class Dependence(Part):
             terms.add_echo(rate, index, earlier, later)
             own = np.flatnonzero(layout.hits.experiment == later)
             terms.novelty[own[np.isin(layout.hits.pair[own], reported[:, [earlier]].indices)]] *= 1 - mean[index]
+
+    def estimate(self, layout: Layout, events: Events | None, previous: Weights) -> Weights:
+        if events is None:
+            return previous
+        sides, slots = layout.spaces.sides, layout.spaces.slots
+        shared_side = pd.factorize(3 * layout.family[sides.experiment] + sides.role)[0]
+        unit, keys = pd.factorize(shared_side[slots.side] * (layout.node_count + 1) + slots.node + 1)
+        side, node = np.divmod(keys, layout.node_count + 1)
+        exposure = events.false_expected / previous.background
+        spare = exposure[: len(shared_side)]
+        exposure = np.bincount(unit, exposure - spare[slots.side]) + np.bincount(shared_side, spare)[side]
+        members = np.where(node > 0, 1, layout.node_count + 1 - np.bincount(side)[side])
+        units = Units(unit[layout.hits.ends], side, members)
+        weight, hit_weight, _ = gamma_weights(layout, units, Counts(events.false, exposure.clip(0)), USUAL_SHAPE)
+        return Weights(background=weight[unit], hit_background=hit_weight.prod(axis=0))

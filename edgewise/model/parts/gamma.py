@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
 from edgewise.model.layout import Layout
@@ -11,8 +12,27 @@ _SHAPES = np.geomspace(0.15, 60, 14)
 _PRIOR_SPREAD = 1.5  # of the log of a shape
 
 
+class Units(NamedTuple):
+    """What gets a weight: the unit at both `ends` of each hit, and each unit's `side` and number of `members`.
+
+    The units of a side share one shape.
+    """
+
+    ends: np.ndarray
+    side: np.ndarray
+    members: np.ndarray
+
+    @classmethod
+    def of_slots(cls, layout: Layout) -> "Units":
+        return cls(layout.hits.ends, layout.spaces.slots.side, layout.spaces.slots.members)
+
+    def totals(self, values: np.ndarray | float) -> np.ndarray:
+        """For each unit, the sum of `values` over its hits."""
+        return np.bincount(self.ends.ravel(), np.broadcast_to(values, self.ends.shape).ravel(), len(self.side))
+
+
 class Counts(NamedTuple):
-    """The `events` of each hit; and at weight 1, the `exposure` of each slot, of each hit's ends, and of a typical trial."""
+    """The `events` of each hit; and at weight 1, the `exposure` of each unit, of each hit's ends, and of a typical trial."""
 
     events: np.ndarray
     exposure: np.ndarray
@@ -21,22 +41,24 @@ class Counts(NamedTuple):
 
 
 def gamma_weights(
-    layout: Layout, counts: Counts, usual_shape: float, least_shape: float = 0
+    layout: Layout, units: Units, counts: Counts, usual_shape: float, least_shape: float = 0
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The posterior mean weight of each slot, that of both ends of each hit without the hit, and each slot's shape.
+    """The posterior mean weight of each unit, that of both ends of each hit without its pair, and each unit's shape.
 
-    A side's shape is the one under which its slots' other hits best predict each hit.
+    A side's shape is the one under which its units' other pairs best predict each hit.
     """
-    slots, ends, alone = layout.spaces.slots, layout.hits.ends, layout.alone
-    events, sides = layout.slot_totals(counts.events), len(layout.spaces.sides.role)
-    others = (events[ends] - counts.events).clip(0)
+    ends, events, sides = units.ends, units.totals(counts.events), units.side.max() + 1
+    same_pair = pd.factorize((ends * len(layout.keys) + layout.hits.pair).ravel())[0]
+    own_events = np.bincount(same_pair, np.tile(counts.events, 2))[same_pair].reshape(ends.shape)
+    hits = units.totals(1.0)
+    alone, others = hits[ends] == np.bincount(same_pair)[same_pair].reshape(ends.shape), (events[ends] - own_events).clip(0)
     other_exposure = (counts.exposure[ends] - counts.own_exposure).clip(0)
     own_exposure = np.broadcast_to(counts.own_exposure, ends.shape)
-    missed = (counts.exposure - layout.slot_totals(own_exposure)).clip(0) * slots.members
+    missed = (counts.exposure - units.totals(own_exposure)).clip(0) * units.members
     without_trial = (counts.exposure - counts.trial_exposure).clip(0)
 
     # Trials at slots with no other hit may have been untested, so they get a rate of their own, at most the others'.
-    idle, hit_class = 2 * slots.side + (layout.slot_hits == 0), (2 * slots.side[ends] + alone).ravel()
+    idle, hit_class = 2 * units.side + (hits == 0), (2 * units.side[ends] + alone).ravel()
     hit_events = np.broadcast_to(counts.events, ends.shape)
 
     def totals(classes: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -52,5 +74,5 @@ def gamma_weights(
         fit = totals(hit_class, hit_events * np.log(left_out)).sum(axis=0) + lone * np.log(tested)
         fit -= (busy + lone) * np.log(exposure[0] + tested * exposure[1])
         scores.append(fit - np.log(shape / usual_shape) ** 2 / (2 * _PRIOR_SPREAD**2))
-    shape = np.exp(np.log(_SHAPES) @ softmax(scores, axis=0)).clip(least_shape)[slots.side]
+    shape = np.exp(np.log(_SHAPES) @ softmax(scores, axis=0)).clip(least_shape)[units.side]
     return (shape + events) / (shape + counts.exposure), (shape[ends] + others) / (shape[ends] + other_exposure), shape

@@ -7,37 +7,37 @@ from scipy import sparse
 from edgewise.model.part import Feature, Part, Terms
 from edgewise.pairs import node_totals
 
-SAME_FAMILY = 0.3  # what a repeat within one assay family counts for, since its artefacts repeat too
 PRIOR_PAIRS = 1.0
+MANY_REPEATS = 100  # within one family, whose artefacts repeat too: far fewer say little of a node's degree
+UNCHECKED = 0.3  # the chance of confirmation of a node that only one family has seen, over that of the others
 
 
 class Hubs(Part):
-    """A node's weight follows its confirmed pairs, leaving out the pair in question. `hub_strength` is the power.
+    """A node's weight follows its pairs that two assay families report, leaving out the pair in question. `hub_strength` is the power.
 
-    A sticky protein has many reports too, but few of them are confirmed, and fewer by another assay family. So the count
-    is discounted by the share of the node's pairs that are confirmed at all.
+    A sticky protein has many reports too, but few of them are repeated. So the count is discounted by the share of the
+    node's pairs that are.
     """
 
     def declare(self, terms: Terms) -> None:
         layout, hits, ends = terms.layout, terms.layout.hits, terms.layout.ends
-        family = layout.evidence.experiments["family"]
-        source = family.where(family != "", family.index + " alone").factorize()[0]
+        source = layout.family
         novelty = terms.novelty * hits.first
         by_source = sparse.csr_array((novelty, (hits.pair, source[hits.experiment])))
         repeated = (by_source.sum(axis=1) - 1).clip(0, 1)
         crossed = (by_source.minimum(1).sum(axis=1) - 1).clip(0, 1)
-        own = np.array([np.maximum(crossed, SAME_FAMILY * repeated), repeated, np.ones(len(repeated))]) * terms.outside
+        own = np.array([crossed, repeated, np.ones(len(repeated))]) * terms.outside
         total = np.array([node_totals(*ends, values, layout.node_count) for values in own])
 
-        def evidence(confirmed: np.ndarray, repeated: np.ndarray, reported: np.ndarray) -> np.ndarray:
-            return (confirmed * repeated / (reported + 1)).clip(0)
+        def evidence(crossed: np.ndarray, repeated: np.ndarray, reported: np.ndarray) -> np.ndarray:
+            crossed, within = (np.array([crossed, repeated - crossed]) * repeated / (reported + 1)).clip(0)
+            return crossed + within**2 / (within + MANY_REPEATS)
 
-        # A node that only one family has seen had little chance of being confirmed.
         place = ends[:, hits.pair].ravel(), np.tile(source[hits.experiment], 2)
         seen_by = np.diff(sparse.csr_array((np.ones(len(place[0])), place), (layout.node_count, source.max() + 1)).indptr)
-        chance = np.where(seen_by > 1, 1, SAME_FAMILY)
+        chance = np.where(seen_by > 1, 1, UNCHECKED)
         count = PRIOR_PAIRS + evidence(*total)
         weight = count / (PRIOR_PAIRS + chance * evidence(*total).sum() / chance.sum())
         left_out = sum(np.log((PRIOR_PAIRS + evidence(*(total[:, end] - own))) / count[end]) for end in ends)
         feature = Feature(np.log(weight / weight.mean()), layout.keys, left_out, np.zeros(len(layout.keys)))
-        terms.add_to_prior(pm.Uniform("hub_strength", 0, 1), feature, kinds=terms.other_kinds)
+        terms.add_to_prior(pm.Beta("hub_strength", 3, 1), feature, kinds=terms.other_kinds)

@@ -4,6 +4,9 @@ The curves here define the kinds, and only their levels are learned. Were their 
 whatever else makes reports agree, and swap from one data set to the next.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pymc as pm
 from scipy import sparse
@@ -11,32 +14,32 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from edgewise.compiled import kernel
-from edgewise.model.kinds import COMPLEX, KINDS
+from edgewise.model.kinds import COMPLEX, KINDS, OTHER
 from edgewise.model.layout import Layout
 from edgewise.model.part import Feature, Part, Terms
 from edgewise.pairs import find, node_totals
 
-COMPLEX_SHARE = 1 / 6  # of the assumed number of edges, at most
-MOST_INDIRECT_SHARE = 0.4  # of the edges outside complexes
-EVEN_CONTEXT, STEEPNESS = 0.25, 4  # the odds of one complex are about (context / EVEN_CONTEXT) ** STEEPNESS at most
-LONE_PARTNERS = 0.3  # the complex partners of a node with which it shares no others, at most
+COMPLEX_SHARE = 1 / 4  # of the assumed number of edges, at most
+MOST_INDIRECT_SHARE = 0.45  # of the edges outside complexes
+EVEN_CONTEXT = 0.25  # at which the odds of one complex are about `complex_level`
+LONE_PARTNERS = 6.0  # times `complex_level`: the complex partners of a node with which it shares no others
 NEAR_CONTEXT = 0.05  # from which an indirect association becomes likelier
-CONTACTS = 8.0  # the number of fellow subunits at which a subunit touches half of them
+CONTACTS = 14.0  # the number of fellow subunits at which a subunit touches half of them
 LEAST_CONTEXT, MOST_LISTED = 0.04, 20  # times the reported pairs: weaker contexts count as none
-BINARY_WEIGHT = 0.3  # of a binary assay's hit in the context
+BINARY_WEIGHT = 0.4  # of a binary assay's hit in the context
 USUAL_SURPRISE = 4.0
 
-# Each assay sees direct contacts in a complex best. It sees the other kinds at a product of these shares, with Beta priors.
-VISIBILITY = {
+# Every assay sees direct contacts in a complex best. It sees the other kinds at a product of these shares.
+VISIBILITY = {  # with their Beta priors
     "complex": {
-        "indirect": ((6, 3), ["complex_indirect"]),
-        "outside complexes": ((2, 4), ["other_direct", "other_indirect"]),
-        "binary": ((2, 4), ["other_direct"]),
+        "indirect": (["complex_indirect"], (6, 3)),
+        "outside complexes": (OTHER, (2, 4)),
+        "direct, outside complexes": (["other_direct"], (2, 4)),
     },
-    "binary": {
-        "indirect": ((1, 9), ["complex_indirect", "other_indirect"]),
-        "outside complexes": ((6, 3), ["other_direct", "other_indirect"]),
-    },
+    "binary": {"outside complexes": (OTHER, (6, 3))},
+}
+BRIDGING = {  # with their bounds: an assay that saw indirect pairs as well as direct ones would not be a binary one
+    "binary": {"in complexes": (["complex_indirect"], (0, 0.25)), "outside": (["other_indirect"], (0, 0.25))}
 }
 
 
@@ -48,7 +51,7 @@ class Modules(Part):
         terms.kinds, terms.reserved_share = KINDS, COMPLEX_SHARE
         keys, context, least = shared_partners(layout, terms.novelty)
         importance, lone = np.minimum(1, 12 * context**2), LONE_PARTNERS / count
-        odds = ((context - least) / (EVEN_CONTEXT - least)) ** STEEPNESS / (1 - 0.9 * context) + lone
+        odds = ((context - least) / (EVEN_CONTEXT - least)) ** 4 / (1 - 0.9 * context) + lone
 
         def excess(log_level: float) -> float:
             edges = expit(log_level + np.log(odds)).sum() + np.exp(log_level) * lone * (layout.pair_count - len(keys))
@@ -59,37 +62,42 @@ class Modules(Part):
         terms.add_to_prior(pm.Uniform("complex_level", 0, ceiling), kinds=COMPLEX, link="log")
 
         # The larger its complex, the smaller the share of it that a subunit touches.
-        together = expit(np.log(odds) - 1.5) * (find(layout.keys, keys) >= 0)
+        together = expit(np.log(odds) - 0.5) * (find(layout.keys, keys) >= 0)
         terms.outside = 1 - np.append(together, 0)[find(keys, layout.keys)]
         fellows = node_totals(*np.divmod(keys, count), together, count)
         fellows = np.maximum(fellows[keys // count], fellows[keys % count]) - together + 0.5
         touching, usually = CONTACTS / (CONTACTS + fellows), CONTACTS / (CONTACTS + 0.5)
-        near = ((context + NEAR_CONTEXT) / (least + NEAR_CONTEXT)) ** 2
+        near = ((context + NEAR_CONTEXT) / (least + NEAR_CONTEXT)) ** 3
         mean_near = 1 + (near - 1).sum() / layout.pair_count
-        listed = [odds * touching, odds * (1 - touching), touching / usually, near / mean_near]
-        for kind, own, usual in zip(KINDS, listed, [lone * usually, lone * (1 - usually), 1, 1 / mean_near], strict=True):
+        for kind, own, usual in [
+            ("complex_direct", odds * touching, lone * usually),
+            ("complex_indirect", odds * (1 - touching), lone * (1 - usually)),
+            ("other_indirect", near / mean_near, 1 / mean_near),
+        ]:
             feature = Feature(np.full(count, np.log(usual) / 2), keys, np.log(own / usual), importance)
             terms.add_to_prior(None, feature, kinds=[kind])
         share = pm.Uniform("indirect_share", 0, MOST_INDIRECT_SHARE)
         terms.add_to_prior(share, kinds=["other_direct"], link="log complement")
         terms.add_to_prior(share, kinds=["other_indirect"], link="log")
-        _declare_visibility(terms)
+        _declare_shares(terms, "visibility", pm.Beta, VISIBILITY)
+        _declare_shares(terms, "bridging", pm.Uniform, BRIDGING)
 
 
-def _declare_visibility(terms: Terms) -> None:
+def _declare_shares(terms: Terms, name: str, distribution: Any, by_assay: Mapping[str, Mapping[str, Any]]) -> None:
+    """One variable with an element for each assay family and each share that applies to it."""
     layout = terms.layout
     families = layout.evidence.experiments.assign(assay=layout.assay).groupby(["family", "assay"]).indices
     shares = [
-        (f"{family or 'unnamed'} ({assay}): {name}", experiments, *share)
+        (f"{family or 'unnamed'} ({assay}): {label}", experiments, *share)
         for (family, assay), experiments in families.items()
-        for name, share in VISIBILITY.get(assay, {}).items()
+        for label, share in by_assay.get(assay, {}).items()
     ]
     if shares:
-        labels, experiments, priors, kinds = zip(*shares, strict=True)
-        pm.modelcontext(None).add_coord("view", labels)
-        visibility = pm.Beta("visibility", *np.transpose(priors).astype(float), dims="view")
+        labels, experiments, kinds, priors = zip(*shares, strict=True)
+        pm.modelcontext(None).add_coord(f"{name}_of", labels)
+        variable = distribution(name, *np.transpose(priors).astype(float), dims=f"{name}_of")
         for index in range(len(shares)):
-            terms.add_visibility(visibility, index, experiments[index], kinds[index])
+            terms.add_visibility(variable, index, experiments[index], kinds[index])
 
 
 def shared_partners(layout: Layout, novelty: np.ndarray | float = 1.0) -> tuple[np.ndarray, np.ndarray, float]:

@@ -2,7 +2,7 @@
 
 from edgewise.model.layout import Layout
 from edgewise.model.part import Events, Part, Weights
-from edgewise.model.parts.gamma import Counts, gamma_weights
+from edgewise.model.parts.gamma import Counts, Units, gamma_weights
 
 USUAL_SHAPE = 2.0
 
@@ -14,5 +14,5 @@ class Sticky(Part):
         if events is None:
             return previous
         counts = Counts(events.false, events.false_expected / previous.background)
-        weight, hit_weight, _ = gamma_weights(layout, counts, USUAL_SHAPE)
+        weight, hit_weight, _ = gamma_weights(layout, Units.of_slots(layout), counts, USUAL_SHAPE)
         return Weights(background=weight, hit_background=hit_weight.prod(axis=0))
