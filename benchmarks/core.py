@@ -18,13 +18,13 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
+from edgewise.steps.chain import RATES
 from scipy import sparse
 
 import edgewise as ew
 from edgewise.model.design import lay_out
 from edgewise.model.parts import Parts
 from edgewise.simulation import SCREENS, simulate
-from edgewise.steps.chain import RATES
 
 YEAST = Path(__file__).parents[2] / "shared/data/yeast/physical.tsv.gz"
 QUIET = {"cores": 1, "quiet": True, "compute_convergence_checks": False}

@@ -10,14 +10,14 @@ import time
 
 import numpy as np
 import pandas as pd
+from edgewise.steps.chain import starting_edges
+from edgewise.steps.kernels import compute_posterior, count_errors, sample_graph, sample_theta
 from scipy.special import expit
 
 from edgewise import baselines, evaluation
 from edgewise.model.design import lay_out
 from edgewise.model.parts import Parts
 from edgewise.simulation import Design, simulate, study
-from edgewise.steps.chain import starting_edges
-from edgewise.steps.kernels import compute_posterior, count_errors, sample_graph, sample_theta
 
 EXPERIMENTS = [3, 5, 7, 9, 11]
 # Mean root losses from the authors' draft, in their repository jweile/harness.

@@ -36,7 +36,10 @@ def loss_removed(design, model, seed, draws=100):
     evidence, count = simulation.evidence, design.nodes
     fit = ew.fit(evidence, model, random_seed=seed, draws=draws, tune=draws, chains=2, cores=1, progressbar=False)
     a, b = np.triu_indices(count, 1)
-    before, true = fit.latent.probability(a, b), simulation.truth.has(a * count + b)
+    before, true = (
+        fit.probability(zip(evidence.nodes[a], evidence.nodes[b], strict=True)),
+        simulation.truth.has(a * count + b),
+    )
     sensitivity, false_positive_rate = assay_rates(fit)
 
     losses = np.zeros((3, len(a)))  # of each pair, after no, one and two tests

@@ -12,6 +12,7 @@ _HOMES = {
     "Plan": ".model.plan",
     "Tested": ".evidence",
     "build_model": ".model.build",
+    "check_exact": ".steps.exactness",
     "compare": ".workflow.variants",
     "fit": ".workflow.fitting",
     "influence": ".workflow.variants",

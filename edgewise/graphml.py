@@ -8,6 +8,8 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from edgewise.errors import InputError
 
@@ -70,12 +72,11 @@ def _write_elements(file: IO[str], element: str, identity: dict[str, np.ndarray]
 
 def _text(column: pd.Series, before: str = "", after: str = "") -> np.ndarray:
     codes, distinct = pd.factorize(column)
-    spelt = map(_escape if column.dtype.kind not in _TYPES else _number, distinct.tolist())
-    return np.array([*(before + text + after for text in spelt), ""], dtype=object)[codes]
-
-
-def _number(value: float) -> str:
-    return str(value).lower().replace("inf", "Infinity")
+    if column.dtype.kind in _TYPES:
+        spelt = pc.replace_substring(pa.array(distinct).cast(pa.string()), "inf", "Infinity").to_numpy(False)
+    else:
+        spelt = np.array(list(map(_escape, distinct.tolist())), object)
+    return np.append(before + spelt + after, "")[codes]
 
 
 def _escape(value: object) -> str:

@@ -472,7 +472,11 @@ def write_table(
             codes, distinct = pd.factorize(frame.iloc[:, position])
             escaped = np.fromiter([*map(_escape, distinct.tolist()), None], dtype=object)
             frame.isetitem(position, escaped[codes])
+        elif dtype.kind == "f" and float_format:  # several times as fast as pandas' own formatting
+            numbers = frame.iloc[:, position].to_numpy(float, na_value=np.nan)
+            spelt = np.array(list(map(float_format.__mod__, numbers.tolist())), object)
+            frame.isetitem(position, pd.Series(np.where(np.isnan(numbers), "", spelt), frame.index, object))
     frame.columns = pd.Index([_escape(str(column)) for column in frame.columns])
     gzipped = isinstance(path, str | PathLike) and Path(path).suffix == ".gz"
     compression: Any = {"method": "gzip", "compresslevel": 4, "mtime": 0} if gzipped else None
-    frame.to_csv(path, sep="\t", index=False, lineterminator="\n", float_format=float_format, compression=compression)
+    frame.to_csv(path, sep="\t", index=False, lineterminator="\n", compression=compression)

@@ -21,3 +21,12 @@ def shared():
 def cases():
     """Small invented inputs with known results."""
     return Path(__file__).parent / "cases"
+
+
+@pytest.fixture
+def no_compiler():
+    """PyTensor would take far longer to compile a small model's graphs than to run them."""
+    import pytensor
+
+    with pytensor.config.change_flags(mode="FAST_COMPILE"):
+        yield

@@ -1,5 +1,6 @@
 """The options that choose a model, its priors and its parts."""
 
+import json
 from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -7,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from edgewise.cli import options
+from edgewise.errors import InputError
+from edgewise.model.parts import EDGES_PER_NODE, SWITCHES
 
 if TYPE_CHECKING:
     from edgewise.evidence import Evidence
@@ -71,12 +74,24 @@ _PARAMETERS = [
         type=click.Choice(["auto", "all", "nodes", "baits"], case_sensitive=False),
         help="What each experiment is taken to have tested.  [default: by model]",
     ),
-    _part("sticky", "Some baits and preys attract false reports."),
-    _part("modules", "Edges gather in complexes."),
-    _part("hubs", "Some nodes have many more edges than others."),
-    _part("dependence", "Experiments share errors or data."),
-    _part("hierarchy", "Small experiments share a prior by method."),
-    _part("scores", "Authors' scores are evidence."),
+    click.Option(
+        ["--edges-per-node"],
+        type=click.FloatRange(0, min_open=True),
+        metavar="N",
+        help=f"The most edges that a node has on average, reported or not.  [default: {EDGES_PER_NODE:g}]",
+    ),
+    click.Option(
+        ["--pair-covariates"],
+        type=options.input_file,
+        help="Numbers that bear on a pair's prior: a, b and any columns.",
+    ),
+    click.Option(
+        ["--node-covariates"], type=options.input_file, help="Numbers that bear on detection: node and any columns."
+    ),
+    click.Option(
+        ["--plan"], type=options.input_file, help="Choices to override: an edited run.json, or its choices alone."
+    ),
+    *(_part(name, text) for name, text in SWITCHES.items()),
 ]
 
 
@@ -94,7 +109,7 @@ def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def resolve(model: dict[str, Any], evidence: "Evidence") -> dict[str, Any]:
     """What `model_options` gathered, as `edgewise.fit` takes it."""
-    from edgewise.evidence.pair_tables import read_pair_priors
+    from edgewise.evidence.pair_tables import read_covariates, read_pair_priors
 
     resolved = dict(model)
     for name in model.keys() & _RATES:
@@ -103,4 +118,13 @@ def resolve(model: dict[str, Any], evidence: "Evidence") -> dict[str, Any]:
             resolved[name] = dict.fromkeys(evidence.experiments.index, common) | own if own else common
     if "pair_priors" in model:
         resolved["pair_priors"] = read_pair_priors(model["pair_priors"])
+    for name, keys in [("pair_covariates", ["a", "b"]), ("node_covariates", ["node"])]:
+        if name in model:
+            resolved[name] = read_covariates(model[name], keys)
+    if "plan" in model:
+        try:
+            plan = json.loads(model["plan"].read_bytes())
+            resolved["plan"] = plan["plan"]["choices"] if "plan" in plan else plan
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{model['plan']} is not JSON with a plan's choices ({error}).") from None
     return resolved

@@ -16,3 +16,9 @@ quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress bar."
 draws = click.option("--draws", type=click.IntRange(min=4), help="Draws kept from each chain.")
 tune = click.option("--tune", type=click.IntRange(min=0), help="Draws discarded at the start of each chain.")
 chains = click.option("--chains", type=click.IntRange(min=2), default=4, help="Number of chains.")
+kind = click.option(
+    "--kind",
+    type=click.Choice(["any", "complex", "direct"], case_sensitive=False),
+    default="any",
+    help="Which probability to use: of any interaction, of one complex, or of direct contact.",
+)

@@ -12,25 +12,29 @@ if TYPE_CHECKING:
 def save_and_tell(fit: "Fit", folder: Path, *, report: bool = True) -> None:
     """Save a fit, with its main figures on standard output and any doubts on standard error."""
     from edgewise.output import read_record
-    from edgewise.workflow import storage
     from edgewise.report.notebook import headline
+    from edgewise.workflow import storage
 
     storage.save(fit, folder, report=report)
+    if fit.plan.parts:
+        click.echo(fit.plan)
     for label, value in list(headline(fit).items())[3:]:
         click.echo(f"{label}: {value:,}")
     click.echo(fit.verdict if fit.verdict.converged else f"Warning: {fit.verdict}", err=not fit.verdict.converged)
     if fit.identifiability:
         click.echo(f"Warning: {fit.identifiability}", err=True)
+    if fit.size_dependence:
+        click.echo(fit.size_dependence)
     if (check := read_record(folder, storage.KIND)["overlap_check"]) and not check["passed"]:
         click.echo(f"Warning: {check['message']}", err=True)
     click.echo(f"Saved in {folder}." + (f" Open {folder / storage.REPORT} first." if report else ""))
 
 
-def open_fit(folder: Path) -> "Fit":
+def open_fit(folder: Path, kind: str = "any") -> "Fit":
     """Load a fit, and warn if its answers are not to be relied on."""
     from edgewise.workflow.result import load
 
-    fit = load(folder)
+    fit = load(folder).of_kind(kind)
     if not fit.verdict.converged:
         click.echo(f"Warning: {fit.verdict}", err=True)
     return fit

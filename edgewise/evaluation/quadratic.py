@@ -24,7 +24,9 @@ class Losses(NamedTuple):
         return Losses(*np.sqrt(self).tolist())
 
 
-def losses(result: "Results | Estimate", truth: Reference, rates: tuple[np.ndarray, np.ndarray] | None = None) -> Losses:
+def losses(
+    result: "Results | Estimate", truth: Reference, rates: tuple[np.ndarray, np.ndarray] | None = None
+) -> Losses:
     """The losses over all pairs of the evidence's nodes, reported or not.
 
     Parameters

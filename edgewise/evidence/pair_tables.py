@@ -1,4 +1,4 @@
-"""Prior probabilities of chosen pairs, from a file."""
+"""Numbers about pairs and nodes, from files: priors and covariates."""
 
 from os import PathLike
 
@@ -7,13 +7,27 @@ import pandas as pd
 from edgewise.errors import InputError
 from edgewise.tables import read_table
 
+_SPELLINGS = {"a": ("a", "bait", "source"), "b": ("b", "prey", "target"), "node": ("node", "gene", "protein")}
+
 
 def read_pair_priors(path: str | PathLike[str]) -> pd.DataFrame:
     """The columns `a`, `b` and `probability` of a table, as `pair_priors` takes them."""
     table = read_table(path, header=lambda keys: bool(keys & {"probability", "prior"}))
-    a, b = table.text(table.require("a", "bait", "source")), table.text(table.require("b", "prey", "target"))
+    a, b = table.text(table.require(*_SPELLINGS["a"])), table.text(table.require(*_SPELLINGS["b"]))
     probability = table.numbers(table.require("probability", "prior"))
     if (faulty := ~((probability > 0) & (probability < 1))).any():
         line = table.lines[faulty.argmax()]
         raise InputError(f"{table.name}, line {line}: a prior probability must lie strictly between 0 and 1.")
     return pd.DataFrame({"a": a, "b": b, "probability": probability})
+
+
+def read_covariates(path: str | PathLike[str], keys: list[str]) -> pd.DataFrame:
+    """The columns `keys`, which are `a` and `b` or `node`, as text; and all other named columns as numbers."""
+    spellings = [_SPELLINGS[name] for name in keys]
+    table = read_table(path, header=lambda found: all(found & set(own) for own in spellings))
+    names = [table.require(*own) for own in spellings]
+    others = [column for column in table.columns if column and column not in names]
+    if not others:
+        raise InputError(f"{table.name} has no column of numbers beside {' and '.join(names)}.")
+    text = {key: table.text(name) for key, name in zip(keys, names, strict=True)}
+    return pd.DataFrame(text | {column: table.numbers(column) for column in others})

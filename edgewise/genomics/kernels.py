@@ -13,7 +13,6 @@ from edgewise.compiled import inline_summing_kernel, kernel
 from edgewise.genomics.genotypes import PER_ALLELE
 
 
-
 @inline_summing_kernel
 def _dot(codes: np.ndarray, centers: np.ndarray, marker: int, vector: np.ndarray) -> float:
     center, total = centers[marker], np.float32(0)

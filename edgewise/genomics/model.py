@@ -21,6 +21,7 @@ from edgewise.genomics.covariates import remove
 from edgewise.genomics.kinship import among, check_size, decompose
 from edgewise.genomics.matrix import MarkerMatrix
 from edgewise.genomics.study import Study
+from edgewise.model.priors import constants
 from edgewise.model.specification import Specification
 from edgewise.tables import listing
 
@@ -140,9 +141,16 @@ def declare(study: Study, prior: str, hyperpriors: Mapping[str, Any] | None = No
         pm.Normal("trait", mean, pt.sqrt(errors), observed=observed)
     if given:
         raise InputError(f"This model has no hyperprior for {listing(list(given))}.")
-    Specification(design, tuple(variable.name for variable in model.free_RVs)).mark(*model.basic_RVs, *model.deterministics)
+    Specification(design, tuple(variable.name for variable in model.free_RVs)).mark(
+        *model.basic_RVs, *model.deterministics
+    )
     model.marker_design = design
     return model
+
+
+def observed_trait(model: pm.Model) -> np.ndarray:
+    """The trait as the model observes it, in the design's basis."""
+    return np.asarray(constants([model.rvs_to_values[model["trait"]]])[0], float)
 
 
 def _design(study: Study, prior: str, terms: pd.DataFrame, fixed: np.ndarray) -> Design:

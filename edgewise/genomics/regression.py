@@ -8,10 +8,10 @@ import pandas as pd
 
 from edgewise.genomics.estimates import estimate
 from edgewise.genomics.inference import run_chains
-from edgewise.steps.sampling import Sampling
 from edgewise.genomics.model import declare
 from edgewise.genomics.result import MarkerFit
 from edgewise.genomics.study import Study
+from edgewise.steps.sampling import Sampling
 
 
 def regress(study: Study, prior: str, hyperpriors: Mapping[str, Any] | None, sampling: Sampling) -> MarkerFit:

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from edgewise.convergence import Verdict, judge
 from edgewise.genomics.formats import GenotypeSource
 from edgewise.genomics.kinship import KinshipSource
 from edgewise.genomics.phenotypes import TableSource
 from edgewise.genomics.predictor import Predictor
-from edgewise.convergence import Verdict, judge
 
 if TYPE_CHECKING:
     from edgewise.report.figures import Figure

@@ -9,7 +9,8 @@ import pymc as pm
 
 from edgewise.errors import InputError
 from edgewise.genomics.chain import MarkerChain, Values
-from edgewise.model.priors import Point, constants
+from edgewise.genomics.model import observed_trait
+from edgewise.model.priors import Point
 from edgewise.model.specification import specification_of
 from edgewise.steps.adapter import ExactStep, refusal, require_free
 
@@ -60,9 +61,17 @@ class MarkerStep(ExactStep):
             raise InputError(f"rounds must be at least 1, not {rounds}.")
         specification = specification_of(model, "edgewise.genomics.build_model")
         self.design, self.rounds, self.disperse = specification.data, rounds, disperse
-        if "trait" not in model or model["trait"] not in model.observed_RVs or not hasattr(model["trait"].tag, "edgewise"):
+        if (
+            "trait" not in model
+            or model["trait"] not in model.observed_RVs
+            or not hasattr(model["trait"].tag, "edgewise")
+        ):
             raise refusal("trait", "it is no longer the observed variable that build_model declared")
-        if "effects" in model and "effects" not in specification.inputs and not hasattr(model["effects"].tag, "edgewise"):
+        if (
+            "effects" in model
+            and "effects" not in specification.inputs
+            and not hasattr(model["effects"].tag, "edgewise")
+        ):
             raise refusal("effects", "it is no longer the product that build_model declared")
         sampled = {}
         for name in specification.inputs:
@@ -71,7 +80,7 @@ class MarkerStep(ExactStep):
         operations = [model[name].owner.op for name in sampled if name in _EFFECTS]
         found = [name for name, family in _FAMILIES.items() if any(isinstance(op, family) for op in operations)]
         self._family = found[0] if found else "normal"
-        self._trait = np.asarray(constants([model.rvs_to_values[model["trait"]]])[0], float)
+        self._trait = observed_trait(model)
         self.claim(model, sampled, {})
         self.setup_chain(rng, 0, 0)
 

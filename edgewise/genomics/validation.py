@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from edgewise.errors import InputError, InputWarning
-from edgewise.steps.sampling import Sampling
 from edgewise.genomics.phenotypes import Phenotypes, TableSource
 from edgewise.genomics.regression import regress
 from edgewise.genomics.shapes import SHAPES, predict_with_shape
 from edgewise.genomics.study import Study
 from edgewise.parallel import parallel_map
+from edgewise.steps.sampling import Sampling
 from edgewise.tables import find_column, listing
 
 

@@ -65,7 +65,10 @@ def own_priors(evidence: Evidence, table: pd.DataFrame | None) -> Feature:
     keys = pair_keys(*pair_positions(evidence.nodes, zip(table["a"], table["b"], strict=True)), len(evidence.nodes))
     values = pd.to_numeric(table["probability"], errors="coerce").to_numpy(float)
     conflicting = pd.Series(values).groupby(keys).transform("nunique").to_numpy() > 1
-    for faulty, fault in [(~((values > 0) & (values < 1)), "is not strictly between 0 and 1"), (conflicting, "differs")]:
+    for faulty, fault in [
+        (~((values > 0) & (values < 1)), "is not strictly between 0 and 1"),
+        (conflicting, "differs"),
+    ]:
         if faulty.any():
             row = table.iloc[int(faulty.argmax())]
             raise InputError(f"The prior probability given for {row['a']} and {row['b']} {fault}.")

@@ -23,10 +23,10 @@ from edgewise.model.groups import find_patterns
 from edgewise.model.layout import RULES, lay_out
 from edgewise.model.paper import declare_paper
 from edgewise.model.part import Part, Terms
-from edgewise.model.parts import MODELS, SWITCHES
-from edgewise.model.parts.coverage import Coverage
+from edgewise.model.parts import EDGES_PER_NODE, MODELS, SWITCHES
 from edgewise.model.parts.covariates import NodeCovariates, PairCovariates
-from edgewise.model.plan import EDGES_PER_NODE, Plan
+from edgewise.model.parts.coverage import Coverage
+from edgewise.model.plan import TOPICS, Plan
 from edgewise.model.predictors import RATES, Predictors
 from edgewise.model.structured import declare_structured, density_ceiling, read_inputs
 
@@ -95,14 +95,24 @@ def build_model(
     [false_positive_rate, false_negative_rate, density, edges]
     """
     if pair_density is not None:
-        replaced = [density, pair_priors, pair_covariates, switches.get("modules") or None, switches.get("hubs") or None]
+        replaced = [
+            density,
+            pair_priors,
+            pair_covariates,
+            switches.get("modules") or None,
+            switches.get("hubs") or None,
+        ]
         if any(option is not None for option in replaced):
             raise InputError(
                 "pair_density sets every pair's prior: leave out density, pair_priors, pair_covariates, modules and hubs."
             )
         switches, per_pair = switches | {"modules": False, "hubs": False}, True
     chosen = _choose_parts(model, switches)
-    chosen += [kind(table) for kind, table in [(PairCovariates, pair_covariates), (NodeCovariates, node_covariates)] if table is not None]
+    chosen += [
+        kind(table)
+        for kind, table in [(PairCovariates, pair_covariates), (NodeCovariates, node_covariates)]
+        if table is not None
+    ]
     if not isinstance(parts, list | tuple) or not all(isinstance(part, Part) for part in parts):
         raise InputError("parts takes a list of instances of edgewise.Part, such as [MyPart()].")
     plan, rule = _start_plan(evidence, model, plan, coverage, edges_per_node)
@@ -118,18 +128,29 @@ def build_model(
     with pm.Model(coords={"experiment": list(evidence.experiments.index)}, model=None) as declared:
         if chosen:
             plan = Plan(plan.parts, plan.edges_per_node or EDGES_PER_NODE, plan.choices)
-            terms = Terms(lay_out(evidence, plan, rule), fixed_prior=own_priors)
+            needed = (
+                np.arange(len(evidence.nodes))
+                if per_pair
+                else np.ravel(np.divmod(own_priors.keys, len(evidence.nodes)))
+            )
+            terms = Terms(lay_out(evidence, plan, rule, needed), fixed_prior=own_priors)
             for part in chosen:
                 part.declare(terms)
             found = _estimate(Design(terms, per_pair), chosen, given, density, pair_density is not None)
-            inputs = {name: arguments.declare_rate(name, rates[name], found.priors[name]) for name in RATES} | terms.inputs
+            inputs = {
+                name: arguments.declare_rate(name, rates[name], found.priors[name]) for name in RATES
+            } | terms.inputs
             if pair_density is not None:
                 inputs["pair_density"] = arguments.declare_pair_density(evidence, pair_density)
             declare_structured(found, inputs)
         else:
             if plan.edges_per_node is not None:
-                raise InputError("The paper's model has no ceiling on its edges: give density in place of edges_per_node.")
-            inputs = {name: arguments.declare_rate(name, rates[name], np.nan_to_num(given[name], nan=1)) for name in RATES}
+                raise InputError(
+                    "The paper's model has no ceiling on its edges: give density in place of edges_per_node."
+                )
+            inputs = {
+                name: arguments.declare_rate(name, rates[name], np.nan_to_num(given[name], nan=1)) for name in RATES
+            }
             if pair_density is None:
                 inputs["density"] = arguments.declare_density((1, 1) if density is None else density)
             else:
@@ -139,7 +160,9 @@ def build_model(
     return declared
 
 
-def _estimate(design: Design, parts: list[Part], rates: dict[str, np.ndarray], density: DensityPrior, by_pair: bool) -> Any:
+def _estimate(
+    design: Design, parts: list[Part], rates: dict[str, np.ndarray], density: DensityPrior, by_pair: bool
+) -> Any:
     """Add the density to the terms, and estimate the local weights."""
     terms, layout = design.terms, design.layout
     ceiling = density_ceiling(design)
@@ -155,7 +178,9 @@ def _estimate(design: Design, parts: list[Part], rates: dict[str, np.ndarray], d
     if by_pair:
         priors["density"] = Prior(1, 1, 0, ceiling)
     if "density" in priors:
-        start["density"] = np.minimum(len(layout.keys) / layout.pair_count, 0.8 * np.minimum(ceiling, priors["density"].upper))
+        start["density"] = np.minimum(
+            len(layout.keys) / layout.pair_count, 0.8 * np.minimum(ceiling, priors["density"].upper)
+        )
     predictors = Predictors(terms, {name: value.shape for name, value in start.items()})
     priors |= {name: Prior(*parameters, 0, 1) for name, parameters in rates.items()}
     return estimate(design, predictors, parts, priors, start)
@@ -178,6 +203,8 @@ def _start_plan(evidence: Evidence, model: str, earlier: Any, coverage: Any, edg
         raise InputError('plan takes a Plan, or choices by topic and experiment, such as {"assay": {"x": "binary"}}.')
     if edges_per_node is not None and not (isinstance(edges_per_node, Real) and 0 < edges_per_node < np.inf):
         raise InputError(f"edges_per_node must be a positive number, not {edges_per_node!r}.")
+    if unknown := sorted(set(earlier or ()) - set(TOPICS)):
+        raise InputError(f"A plan has no topic {unknown[0]!r}, only {', '.join(TOPICS)}.")
     choices = deepcopy({topic: dict(own) for topic, own in (earlier or {}).items()})
     rule = coverage or ("auto" if "coverage" in MODELS[model] else "all")
     if isinstance(coverage, Mapping):
@@ -186,7 +213,9 @@ def _start_plan(evidence: Evidence, model: str, earlier: Any, coverage: Any, edg
         if own not in RULES:
             raise InputError(f"There is no coverage rule {own!r}: choose one of {', '.join(RULES[:-1])}.")
     if rule == "all" and evidence.tested:
-        message = 'Every experiment is taken to have tested all pairs. For the tested spaces given, set coverage to "auto".'
+        message = (
+            'Every experiment is taken to have tested all pairs. For the tested spaces given, set coverage to "auto".'
+        )
         warnings.warn(message, InputWarning, stacklevel=3)
     return Plan([], None if edges_per_node is None else float(edges_per_node), choices), rule
 

@@ -44,13 +44,17 @@ class Density:
         self.paired = seen.shape[1] if priors.keys() >= set(RATES) else 0
         self._scale = seen[:, : self.paired]
         names = [name for name in predictors.shapes if name in priors]
-        self.free = np.concatenate([np.arange(predictors.size)[predictors.places[name]] for name in names] or [[]]).astype(int)
+        self.free = np.concatenate(
+            [np.arange(predictors.size)[predictors.places[name]] for name in names] or [[]]
+        ).astype(int)
         self.set_priors(priors)
 
     def set_priors(self, priors: Mapping[str, Prior]) -> None:
         blank = dict.fromkeys(self.predictors.shapes, Prior(0, 1))
         columns = zip(*(blank | dict(priors)).values(), strict=True)
-        a, b, lower, upper = (self.predictors.pack(dict(zip(blank, column, strict=True)))[self.free] for column in columns)
+        a, b, lower, upper = (
+            self.predictors.pack(dict(zip(blank, column, strict=True)))[self.free] for column in columns
+        )
         rates = 2 * self.paired
         self._bounded = rates + np.flatnonzero(np.isfinite(upper[rates:]))
         self._normal = rates + np.flatnonzero(np.isinf(upper[rates:]))
@@ -128,12 +132,17 @@ class Density:
 
         options = {"maxiter": 200, "maxcor": 20, "ftol": 1e-13, "gtol": tolerance}
         bounds = np.column_stack([-3 / scale, 3 / scale])
-        return start + scale * minimize(objective, 0 * start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        return (
+            start
+            + scale * minimize(objective, 0 * start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        )
 
     def curvature(self, position: np.ndarray) -> np.ndarray:
         """Roughly, the diagonal of the negative Hessian. A long vector's elements barely interact, and move at once."""
         gradient, curvature = self(position)[1], np.empty(len(position))
-        vectors = [np.flatnonzero((self.free >= at.start) & (self.free < at.stop)) for at in self.predictors.places.values()]
+        vectors = [
+            np.flatnonzero((self.free >= at.start) & (self.free < at.stop)) for at in self.predictors.places.values()
+        ]
         for block in (own for whole in vectors for own in (whole[:, None] if len(whole) < 4 else [whole])):
             moved = position.copy()
             moved[block] += 1e-4

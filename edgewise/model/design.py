@@ -39,13 +39,14 @@ class Design:
 
     def _sample_unreported(self, every_pair: bool) -> tuple[np.ndarray, np.ndarray]:
         layout, count = self.layout, self.layout.node_count
-        partners = max(FEWEST_PARTNERS, FEWEST_PAIRS // count)
-        if every_pair or 2 * partners >= count - 1:
-            keys = pair_keys(*np.triu_indices(count, 1), count)
+        nodes = np.flatnonzero(active := layout.spaces.active)
+        partners = max(FEWEST_PARTNERS, FEWEST_PAIRS // len(nodes))
+        if every_pair or 2 * partners >= len(nodes) - 1:
+            keys = pair_keys(*nodes[np.array(np.triu_indices(len(nodes), 1))], count)
             return keys[find(layout.keys, keys) < 0], np.ones(len(keys) - len(layout.keys))
         token = pd.util.hash_array(layout.evidence.nodes.map(str).to_numpy(object))
-        order = np.argsort(token)
-        ring = order[(np.arange(count) + np.arange(1, partners + 1)[:, None]) % count]
+        order = nodes[np.argsort(token[nodes])]
+        ring = order[(np.arange(len(nodes)) + np.arange(1, partners + 1)[:, None]) % len(nodes)]
         chosen = [pair_keys(order, ring, count).ravel()]
 
         listed = [(layout.stated_keys, 1.0), (self.terms.fixed_prior.keys, 1.0)]
@@ -56,11 +57,11 @@ class Design:
             mixed = pd.util.hash_array(token[keys // count] + token[keys % count])
             chosen.append(keys[mixed / 2.0**64 <= importance])
         keys = distinct(*chosen)
-        keys = keys[find(layout.keys, keys) < 0]
+        keys = keys[(find(layout.keys, keys) < 0) & active[keys // count] & active[keys % count]]
         chance = np.zeros(len(keys))
         for own, importance in listed:
             chance = np.maximum(chance, np.append(np.broadcast_to(importance, len(own)), 0)[find(own, keys)])
-        weight = 1 / (1 - (1 - chance) * (1 - 2 * partners / (count - 1)))
+        weight = 1 / (1 - (1 - chance) * (1 - 2 * partners / (len(nodes) - 1)))
         return keys, 1 + (weight - 1) * (layout.pair_count - len(layout.keys) - len(keys)) / max((weight - 1).sum(), 1)
 
     def rows_of(self, keys: np.ndarray) -> np.ndarray:
@@ -87,7 +88,7 @@ class Design:
                 offset += np.outer(values, self.loading(term))
             else:
                 features.append(values)
-        table = np.ascontiguousarray(np.reshape(features, (-1, len(keys))).T)
+        table = np.ascontiguousarray(np.reshape(features, (len(features), len(keys))).T)
         if (fixed := (place := find(terms.fixed_prior.keys, keys)) >= 0).any():
             offset[fixed] = logit(terms.fixed_prior.values[place[fixed], None]) - np.log(len(terms.kinds))
             table[fixed] = 0
@@ -133,11 +134,19 @@ class Design:
         total = spaces.total_exposure(background) - layout.experiment_totals(background[hits.ends].prod(axis=0))
         exposure, added = top_up(exposure, base, self.rows_of(layout.stated_keys), layout.stated_experiment)
         total = total.clip(0) + np.bincount(layout.stated_experiment, added, len(total))
-        own = sparse.csr_array((hit_background, hits.experiment, np.arange(len(hits.pair) + 1)), (len(hits.pair), len(base)))
+        own = sparse.csr_array(
+            (hit_background, hits.experiment, np.arange(len(hits.pair) + 1)), (len(hits.pair), len(base))
+        )
         rows = Rows(self.size, *self._prior, exposure, self._hits)
         false_rates = sparse.hstack([own, self._echoes[0]], format="csr")
         outcomes = Outcomes(
-            hits.experiment, hits.papers, hit_signal, true_density, false_density, rows.covariates[hits.pair], false_rates
+            hits.experiment,
+            hits.papers,
+            hit_signal,
+            true_density,
+            false_density,
+            rows.covariates[hits.pair],
+            false_rates,
         )
         return Table(rows, outcomes, base, np.append(total, self._echoes[1]))
 
@@ -152,10 +161,16 @@ class Design:
                 nodes += coefficient * (0.5 if term.feature is None else term.feature.nodes[:, None])
         offset, features = self.prior_terms(keys)
         listed = offset + features @ parameters.prior - nodes[keys // len(nodes)] - nodes[keys % len(nodes)]
+        nodes[~layout.spaces.active] += np.log(layout.spaces.active.mean())  # or a long list would fill the graph
         covariates = np.reshape([term.feature.nodes for term in terms.detection_terms], (-1, len(nodes)))  # type: ignore[union-attr]
-        by_pairs = layout.evidence.experiments.index.isin([name for name, own in layout.evidence.tested.items() if own.pairs])
+        by_pairs = layout.evidence.experiments.index.isin(
+            [name for name, own in layout.evidence.tested.items() if own.pairs]
+        )
         whole = by_pairs[layout.hits.experiment]
-        stated = np.c_[[layout.stated_keys, layout.stated_experiment], [layout.keys[layout.hits.pair[whole]], layout.hits.experiment[whole]]]
+        stated = np.c_[
+            [layout.stated_keys, layout.stated_experiment],
+            [layout.keys[layout.hits.pair[whole]], layout.hits.experiment[whole]],
+        ]
         return Network(
             layout.spaces,
             *self.slot_weights(weights),

@@ -100,7 +100,9 @@ def estimate(
         for _ in range(2 if done in (1, ROUNDS) else 1):  # groups suit the estimate from which they were made
             parameters = predictors.parameters(predictors.pack(values))
             groups, group_of = (
-                group(table, parameters, evaluate(table, parameters)) if not design.every_pair else (table, np.arange(len(edges)))
+                group(table, parameters, evaluate(table, parameters))
+                if not design.every_pair
+                else (table, np.arange(len(edges)))
             )
             density = Density(groups, predictors, current, values, seen)
             values = density.values(density.mode(density.coordinates(values)))
@@ -132,7 +134,9 @@ def _edges_seen(table: Table, edges: np.ndarray, log_signal: np.ndarray) -> np.n
     return (exposure * np.exp(log_signal - log_signal.max(axis=1, keepdims=True))).sum(axis=1).clip(1e-3)
 
 
-def _rate_priors(given: Mapping[str, Prior], weights: Weights, pairs: np.ndarray, edges: np.ndarray) -> dict[str, Prior]:
+def _rate_priors(
+    given: Mapping[str, Prior], weights: Weights, pairs: np.ndarray, edges: np.ndarray
+) -> dict[str, Prior]:
     """Priors under which an experiment reports about as much as it did, and any share of that is as likely to be true.
 
     `pairs` and `edges` are those that it tried for each of its hits. A flat prior on each sensitivity would not do:
@@ -141,7 +145,14 @@ def _rate_priors(given: Mapping[str, Prior], weights: Weights, pairs: np.ndarray
     false, true = 1 + weights.false_prior, 1 + weights.true_prior
     usual = [(false, (false + true) * pairs), ((false + true) * edges, true)]
     return {
-        name: Prior(*(np.where(np.isnan(own), np.maximum(value, 1), own) for own, value in zip(given[name], pair, strict=False)), 0, 1)
+        name: Prior(
+            *(
+                np.where(np.isnan(own), np.maximum(value, 1), own)
+                for own, value in zip(given[name], pair, strict=False)
+            ),
+            0,
+            1,
+        )
         for name, pair in zip(RATES, usual, strict=True)
     }
 

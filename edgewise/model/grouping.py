@@ -1,7 +1,8 @@
 """Merge like pairs into groups, as the paper's model does, so that a draw costs much less than the data's size.
 
 Pairs are alike if, at a first estimate of the parameters, they have about the same probability of each kind and the same
-reporters. A group takes the mean of its pairs' data. Only the shared parameters are sampled from the groups: each pair's
+reporters. A group takes the mean of its pairs' data, and a bounded term gives the groups' log likelihood the slope of the
+pairs', so that both have the same mode. Only the shared parameters are sampled from the groups: each pair's
 own probability comes from its own data.
 """
 
@@ -9,10 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from edgewise.model.likelihood import Evaluation, Outcomes, Parameters, Rows, Table
+from edgewise.model.likelihood import Evaluation, Outcomes, Parameters, Rows, Table, evaluate
 from edgewise.pairs import owners
 
 CERTAIN = 0.02  # below this chance of being no edge, it hardly matters who reported a pair
+UNREPORTED_FINENESS = 0.8
 _TOKENS = np.random.default_rng(0).integers(2**63, size=2**16)
 
 
@@ -29,7 +31,9 @@ def group(table: Table, parameters: Parameters, result: Evaluation) -> tuple[Tab
     signal = np.log(outcomes.signal) + parameters.log_signal.max(axis=1)[outcomes.experiment]
     contrast = signal - np.log(result.background * outcomes.false_density / outcomes.true_density)
     saturation = 3 * np.log1p(2 * np.exp(signal)) + 3 * np.log1p(2 * result.background)
-    outcome_of = _classes([contrast.clip(max=5), saturation, *outcomes.covariates.T], fineness, source, outcomes.experiment)
+    outcome_of = _classes(
+        [contrast.clip(max=5), saturation, *outcomes.covariates.T], fineness, source, outcomes.experiment
+    )
 
     prior, posterior = result.prior[:reported], result.posterior[:reported]
     absent = (1 - posterior.sum(axis=1)).clip(1e-12)
@@ -39,16 +43,17 @@ def group(table: Table, parameters: Parameters, result: Evaluation) -> tuple[Tab
     of_reported = _classes(columns, fineness, reporters)
 
     prior, silence = result.prior[reported:], result.silence[reported:]
-    columns = [*np.log(prior.T[::2] + 1e-300), *2 * np.log(prior.T[1::2] + 0.1 * prior.sum(axis=1))]
-    columns += [*2 * np.log(silence.T[1:3] + 0.2), 2 * np.log(silence[:, 0] + 0.2) * (silence.shape[1] == 1)]
+    columns = [*np.log(prior.T + 0.02 * prior.sum(axis=1) + 1e-300), *np.log(silence.T[:3:2] + 0.2)]
     columns += [*rows.features[reported:].T, *rows.covariates[reported:].T]
-    group_of = np.append(of_reported, of_reported.max() + 1 + _classes(columns, 1))
+    group_of = np.append(of_reported, of_reported.max() + 1 + _classes(columns, UNREPORTED_FINENESS))
 
     mean, size = _averaging(group_of, rows.size)
     by_outcome = sparse.csr_array((rows.hits.data, outcome_of.astype(np.int32), rows.hits.indptr))
     exposure, hits = mean.astype(np.float32) @ rows.exposure, mean @ by_outcome
     merged = Rows(np.round(size), mean @ rows.offset, mean @ rows.features, mean @ rows.covariates, exposure, hits)
-    return table._replace(rows=merged, outcomes=_merge_outcomes(outcomes, outcome_of, result.background)), group_of
+    groups = table._replace(rows=merged, outcomes=_merge_outcomes(outcomes, outcome_of, result.background))
+    correction = Parameters(*map(np.subtract, result.gradient, evaluate(groups, parameters).gradient))
+    return groups._replace(reference=parameters, correction=correction), group_of
 
 
 def _merge_outcomes(outcomes: Outcomes, outcome_of: np.ndarray, background: np.ndarray) -> Outcomes:
@@ -68,7 +73,9 @@ def _merge_outcomes(outcomes: Outcomes, outcome_of: np.ndarray, background: np.n
 def _classes(columns: list[np.ndarray], fineness: float, *exact: np.ndarray) -> np.ndarray:
     """Number the distinct combinations of `exact` values and of `columns` cut into bins of width 1 / `fineness`."""
     key = np.zeros(len(columns[0]), np.int64)
-    for token, column in zip(_TOKENS[::-1][1:], [*exact, *(np.floor(fineness * column) for column in columns)], strict=False):
+    for token, column in zip(
+        _TOKENS[::-1][1:], [*exact, *(np.floor(fineness * column) for column in columns)], strict=False
+    ):
         key += (token | 1) * column.astype(np.int64)
     return pd.factorize(key)[0]
 

@@ -14,6 +14,7 @@ from edgewise.model.trials import BAIT, EITHER, PREY, Sides, Slots, Spaces
 from edgewise.pairs import distinct, find, node_positions, pair_keys, pair_positions, starts_run
 
 RULES = ("auto", "all", "nodes", "baits", "given")
+_TRACE = 1e-9  # the members of a slot that was tested, but holds no active node
 
 
 class Hits(NamedTuple):
@@ -76,8 +77,12 @@ class Layout:
 
     @property
     def pair_count(self) -> int:
-        """All pairs, reported or not."""
-        return self.node_count * (self.node_count - 1) // 2
+        """All pairs of active nodes, reported or not."""
+        return self.active_count * (self.active_count - 1) // 2
+
+    @property
+    def active_count(self) -> int:
+        return int(self.spaces.active.sum())
 
     @cached_property
     def keys(self) -> np.ndarray:
@@ -121,8 +126,11 @@ class Layout:
         return np.bincount(self.hits.experiment, values, self.experiment_count)
 
 
-def lay_out(evidence: Evidence, plan: Plan, rule: str = "all") -> Layout:
-    """Give each experiment the space that its coverage rule implies: the plan's, or else `rule`."""
+def lay_out(evidence: Evidence, plan: Plan, rule: str, needed: np.ndarray) -> Layout:
+    """Give each experiment the space that its coverage rule implies: the plan's, or else `rule`.
+
+    The `needed` nodes are active whether or not they were reported.
+    """
     names, node_count = evidence.experiments.index, len(evidence.nodes)
     found = {name: "given" if name in evidence.tested and rule != "all" else rule for name in names}
     rules = np.array(list(plan.choose("coverage", found, RULES).values()))
@@ -134,7 +142,9 @@ def lay_out(evidence: Evidence, plan: Plan, rule: str = "all") -> Layout:
     once = np.bincount(experiment, with_roles, len(names)) == 0
 
     given = {
-        names.get_loc(name): _given_nodes(evidence, name) for name in evidence.tested if rules[names.get_loc(name)] != "all"
+        names.get_loc(name): _given_nodes(evidence, name)
+        for name in evidence.tested
+        if rules[names.get_loc(name)] != "all"
     }
     for index, (baits, preys) in given.items():
         rows = np.flatnonzero((experiment == index) & ~with_roles)
@@ -152,7 +162,9 @@ def lay_out(evidence: Evidence, plan: Plan, rule: str = "all") -> Layout:
     sides = Sides(owner, role, partner, (role == EITHER) | once[owner], learned)
 
     is_open = learned | (rules[owner] == "all") | (role == PREY)
-    hit_slots = [node * len(known) + np.searchsorted(known, key) for node, key in zip((bait, prey), side_keys, strict=True)]
+    hit_slots = [
+        node * len(known) + np.searchsorted(known, key) for node, key in zip((bait, prey), side_keys, strict=True)
+    ]
     listed, unlisted = [], np.zeros(len(known), bool)
     for side in np.flatnonzero(np.isin(owner, list(given))):
         baits, preys = given[owner[side]]
@@ -164,15 +176,18 @@ def lay_out(evidence: Evidence, plan: Plan, rule: str = "all") -> Layout:
             listed.append(nodes * len(known) + side)
     slot_keys = distinct(*hit_slots, *listed)
     node, side = np.divmod(slot_keys, len(known))
-    spare = (node_count - np.bincount(side, minlength=len(known))) * is_open
-    slots = Slots(np.r_[: len(known), side], np.r_[np.full(len(known), -1), node], np.r_[spare, ~unlisted[side]])
+    stated = _stated_misses(evidence, rules)
+    active = np.isin(np.arange(node_count), np.r_[a, b, needed, *np.divmod(stated[0], node_count)]) | ~learned.any()
+    spare = (active.sum() - np.bincount(side, active[node], len(known))) * is_open
+    members = np.r_[spare + is_open * _TRACE, ~unlisted[side] * np.where(active[node], 1, _TRACE)]
+    slots = Slots(np.r_[: len(known), side], np.r_[np.full(len(known), -1), node], members)
 
     bait, prey = (len(known) + np.searchsorted(slot_keys, keys) for keys in hit_slots)
     papers = _count_papers(evidence)[report]
     papers = np.where(starts_run(report), papers, papers.clip(max=1))  # the other direction is one more sighting
     hits = Hits(report, evidence.pair_of_report[report], experiment[report].astype(np.int64), bait, prey, papers)
-    spaces = Spaces(sides, slots, node_count, len(names))
-    return Layout(evidence, plan, spaces, hits, choose_assays(evidence, plan), *_stated_misses(evidence, rules))
+    spaces = Spaces(sides, slots, active, len(names))
+    return Layout(evidence, plan, spaces, hits, choose_assays(evidence, plan), *stated)
 
 
 def _given_nodes(evidence: Evidence, name: str) -> tuple[np.ndarray | None, ...]:

@@ -48,13 +48,15 @@ class Table(NamedTuple):
     """All the data of the likelihood.
 
     Every row has `base_exposure` beside its own. `background_exposure` is the total over all silent trials for each rate of
-    false events.
+    false events. A table of groups has a `correction` to the slope of its log likelihood at the `reference` parameters.
     """
 
     rows: Rows
     outcomes: Outcomes
     base_exposure: np.ndarray
     background_exposure: np.ndarray
+    reference: "Parameters | None" = None
+    correction: "Parameters | None" = None
 
 
 class Parameters(NamedTuple):
@@ -110,10 +112,18 @@ def evaluate(table: Table, parameters: Parameters) -> Evaluation:
     )
     detection = parameters.detection
     if len(detection):
-        detection = true_excess @ outcomes.covariates - rows.size * np.einsum("ij,ij->i", posterior, silence) @ rows.covariates
+        detection = (
+            true_excess @ outcomes.covariates - rows.size * np.einsum("ij,ij->i", posterior, silence) @ rows.covariates
+        )
     false_gradient = (false_excess / false_rate) @ outcomes.background - table.background_exposure
     gradient = Parameters(background * false_gradient, excess - signal * expected, prior_gradient, detection)
     total = rows.size @ pointwise - table.background_exposure @ background
+    if table.reference and table.correction:
+        bounded = [np.tanh(value - reference) for value, reference in zip(parameters, table.reference, strict=True)]
+        total += sum(map(np.vdot, bounded, table.correction))
+        gradient = Parameters(
+            *(own + slope * (1 - at**2) for own, slope, at in zip(gradient, table.correction, bounded, strict=True))
+        )
     return Evaluation(
         total, gradient, pointwise, prior, posterior, silence, log_factor, true_events, false_events, false_rate
     )

@@ -101,7 +101,9 @@ class Network:
     def _listed_odds(self) -> np.ndarray:
         return np.exp(self.log_odds(self.listed_keys))
 
-    def simulate(self, rates: Rates, rng: np.random.Generator, experiments: Iterable[int] | None = None) -> pd.DataFrame:
+    def simulate(
+        self, rates: Rates, rng: np.random.Generator, experiments: Iterable[int] | None = None
+    ) -> pd.DataFrame:
         """The reports of all experiments, or of some, on a new graph: `experiment`, `a` and `b` as positions."""
         wanted = np.arange(len(rates.false)) if experiments is None else np.unique(list(experiments))
         edges, kind = self.draw(rates, rng)
@@ -109,7 +111,9 @@ class Network:
         found = {index: self._run(index, rates, edges, kind, rng) for index in needed}
         for source, target, rate in zip(self.echo_source, self.echo_target, rates.echo, strict=True):
             if source in found and target in found:
-                found[target] = distinct(found[target], found[source][rng.standard_exponential(len(found[source])) < rate])
+                found[target] = distinct(
+                    found[target], found[source][rng.standard_exponential(len(found[source])) < rate]
+                )
         a, b = np.divmod(np.concatenate([found[index] for index in wanted]), self.node_count)
         return pd.DataFrame({"experiment": np.repeat(wanted, [len(found[index]) for index in wanted]), "a": a, "b": b})
 
@@ -126,7 +130,9 @@ class Network:
             bait = self.spaces.by_node(side, weight)
             yield bait, self.spaces.by_node(side + 1, weight) if sides.role[side] == BAIT else bait, sides.once[side]
 
-    def _run(self, index: int, rates: Rates, edges: np.ndarray, kind: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _run(
+        self, index: int, rates: Rates, edges: np.ndarray, kind: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
         boost = np.exp(self.node_detection[edges // self.node_count] + self.node_detection[edges % self.node_count])
         rate = self.pair_weights(index, self.signal, edges) * boost * rates.true[index, kind]
         stated = self.stated_keys[self.stated_experiment == index]

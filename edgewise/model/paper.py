@@ -33,7 +33,9 @@ def declare_paper(patterns: Patterns, inputs: Mapping[str, Any]) -> None:
 
     def missed(edges: Any, symbolic: bool) -> Any:
         own = reported(edges, symbolic)
-        return edges.sum() - (sum_by(experiment, own, count) if symbolic else np.bincount(experiment, own, count).astype(int))
+        return edges.sum() - (
+            sum_by(experiment, own, count) if symbolic else np.bincount(experiment, own, count).astype(int)
+        )
 
     observed = {"reports": groups.size[group], "other_reports": np.zeros(count, np.int64)}
     terms = [

@@ -10,10 +10,8 @@ from numpy.typing import ArrayLike
 from edgewise.errors import InputError
 from edgewise.model.kinds import KINDS, OTHER, PLAIN
 from edgewise.model.layout import Layout
+from edgewise.model.links import LINKS, Link
 from edgewise.pairs import find
-
-LINKS = ("identity", "log", "log complement", "logit", "log intensity")
-"""How a variable v enters a term: as v, ln v, ln(1 - v), ln(v / (1 - v)) or ln(-ln(1 - v))."""
 
 
 class Feature(NamedTuple):
@@ -42,7 +40,7 @@ class Term(NamedTuple):
 
     variable: str | None
     index: int
-    link: str
+    link: Link
     feature: Feature | None
     kinds: Sequence[str]
 
@@ -77,11 +75,12 @@ class Terms:
         feature: Feature | Sequence[Feature] | None = None,
         *,
         kinds: Sequence[str] | None = None,
-        link: str = "identity",
+        link: str | Link = "identity",
     ) -> None:
         """Add coefficient times feature to each pair's prior log odds of `kinds` of edge, by default all.
 
-        A vector of coefficients takes a list of features. None stands for 1, as either.
+        A vector of coefficients takes a list of features. None stands for 1, as either. The coefficient enters by its
+        `link`: see `edgewise.model.links`.
         """
         self.prior_terms += self._terms(coefficient, feature, kinds, link)
 
@@ -95,15 +94,17 @@ class Terms:
 
     def add_visibility(self, share: Any, index: int, experiments: np.ndarray, kinds: Sequence[str]) -> None:
         """Multiply the rate at which some `experiments` find some `kinds` of edge by element `index` of `share`."""
-        self.visibility_terms.append((Term(self._register(share), index, "log", None, kinds), experiments))
+        self.visibility_terms.append((Term(self._register(share), index, LINKS["log"], None, kinds), experiments))
 
     def add_echo(self, chance: Any, index: int, source: int, target: int) -> None:
         """Let experiment `target` repeat each pair of `source`, edge or not, with element `index` of `chance`."""
-        self.echo_terms.append((Term(self._register(chance), index, "log intensity", None, ()), source, target))
+        self.echo_terms.append((Term(self._register(chance), index, LINKS["log rate"], None, ()), source, target))
 
-    def _terms(self, coefficient: Any, feature: Any, kinds: Sequence[str] | None, link: str) -> list[Term]:
+    def _terms(self, coefficient: Any, feature: Any, kinds: Sequence[str] | None, link: str | Link) -> list[Term]:
         features = [feature] if feature is None or isinstance(feature, Feature) else list(feature)
-        if link not in LINKS or not set(kinds or ()) <= set(self.kinds):
+        if not isinstance(chosen := LINKS.get(link) if isinstance(link, str) else link, Link) or not set(
+            kinds or ()
+        ) <= set(self.kinds):
             raise InputError(f"A term takes a link from {', '.join(LINKS)}, and kinds from {', '.join(self.kinds)}.")
         for one in filter(None, features):
             if one.nodes is not None and np.shape(one.nodes) != (self.layout.node_count,):
@@ -113,7 +114,7 @@ class Terms:
             if not (np.isfinite(one.values).all() and (one.nodes is None or np.isfinite(one.nodes).all())):
                 raise InputError("A feature's values must be finite.")
         name = None if coefficient is None else self._register(coefficient)
-        return [Term(name, index, link, one, kinds or ()) for index, one in enumerate(features)]
+        return [Term(name, index, chosen, one, kinds or ()) for index, one in enumerate(features)]
 
     def _register(self, tensor: Any) -> str:
         name = next((name for name, known in self.inputs.items() if known is tensor), None)

@@ -7,7 +7,7 @@ from typing import Any
 from edgewise.errors import InputError
 from edgewise.tables import listing
 
-EDGES_PER_NODE = 18.0
+TOPICS = ("coverage", "assay", "copies")
 _SHOWN = 6
 
 

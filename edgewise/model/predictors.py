@@ -7,31 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from edgewise.model.likelihood import Parameters
-from edgewise.model.part import LINKS, Terms, Values
+from edgewise.model.links import LINKS
+from edgewise.model.part import Terms, Values
 
 RATES = ("false_positive_rate", "false_negative_rate")
-_MISS = "log intensity of misses"
-
-
-def link(name: str, value: Any, backend: Any = np) -> Any:
-    """One of `LINKS`, in NumPy or PyTensor."""
-    if name == "identity":
-        return value
-    if name in ("log", _MISS):
-        return backend.log(value) if name == "log" else backend.log(-backend.log(value))
-    if name == "log intensity":
-        return backend.log(-backend.log1p(-value))
-    return backend.log1p(-value) if name == "log complement" else backend.log(value) - backend.log1p(-value)
-
-
-def _slope(name: str, value: np.ndarray) -> np.ndarray:
-    if name == "identity":
-        return np.ones(len(value))
-    if name in ("log", _MISS):
-        return 1 / value if name == "log" else 1 / (value * np.log(value))
-    if name == "log intensity":
-        return -1 / ((1 - value) * np.log1p(-value))
-    return -1 / (1 - value) if name == "log complement" else 1 / (value * (1 - value))
 
 
 class Predictors:
@@ -66,11 +45,16 @@ class Predictors:
         uses += [(term, signal[experiments][:, chosen(term)]) for term, experiments in terms.visibility_terms]
         uses += [(term, prior[index, chosen(term)]) for index, term in enumerate(learned)]
         uses += [(term, detection[index]) for index, term in enumerate(terms.detection_terms)]
-        entries = [("log intensity", np.arange(count), background[:count]), (_MISS, count + np.arange(count)[:, None], signal)]
+        entries = [
+            (LINKS["log rate"], np.arange(count), background[:count]),
+            (LINKS["log rate of none"], count + np.arange(count)[:, None], signal),
+        ]
         entries += [(term.link, self.places[str(term.variable)].start + term.index, rows) for term, rows in uses]
 
-        order = (*LINKS, _MISS)
-        codes = [np.broadcast_to(order.index(name) * self.size + at, np.shape(rows)).ravel() for name, at, rows in entries]
+        order = list(dict.fromkeys(link for link, *_ in entries))
+        codes = [
+            np.broadcast_to(order.index(link) * self.size + at, np.shape(rows)).ravel() for link, at, rows in entries
+        ]
         used, column = np.unique(np.concatenate(codes), return_inverse=True)
         row = np.concatenate([np.ravel(rows) for *_, rows in entries])
         self.matrix = sparse.csr_array((np.ones(len(row)), (row, column)), (self._bounds[-1], len(used)))
@@ -90,10 +74,12 @@ class Predictors:
         return {name: vector[self.places[name]].reshape(shape) for name, shape in self.shapes.items()}
 
     def parameters(self, vector: np.ndarray) -> Parameters:
-        return self.split(self.matrix @ np.concatenate([link(name, vector[at]) for name, at in self.links.items()]))
+        return self.split(
+            self.matrix @ np.concatenate([link.function(vector[at], np) for link, at in self.links.items()])
+        )
 
     def pull_back(self, vector: np.ndarray, gradient: Parameters) -> np.ndarray:
         """The gradient with respect to the variables."""
-        slope = np.concatenate([_slope(name, vector[at]) for name, at in self.links.items()])
+        slope = np.concatenate([link.slope(vector[at]) for link, at in self.links.items()])
         linked = self._transposed @ np.concatenate([part.ravel() for part in gradient])
         return np.bincount(self._element, slope * linked, self.size)

@@ -36,7 +36,9 @@ def random_inputs(model: pm.Model, expressions: Sequence[Any]) -> set[str]:
 
 def constants(expressions: Sequence[Any]) -> list[np.ndarray]:
     """The values of expressions that depend on no free variable."""
-    return pytensor.function([], list(map(pt.as_tensor, expressions)), mode=pytensor.Mode(linker="py", optimizer=None))()
+    return pytensor.function(
+        [], list(map(pt.as_tensor, expressions)), mode=pytensor.Mode(linker="py", optimizer=None)
+    )()
 
 
 def evaluator(model: pm.Model, expressions: Sequence[Any]) -> Callable[[Point], list[np.ndarray]]:
@@ -45,5 +47,7 @@ def evaluator(model: pm.Model, expressions: Sequence[Any]) -> Callable[[Point], 
         observed = set(ancestors(expressions)) & set(model.observed_RVs)
         outputs = model.replace_rvs_by_values(expressions) if observed else expressions
         return lambda point: constants(outputs)
-    function = model.compile_fn(model.replace_rvs_by_values(expressions), inputs=model.value_vars, on_unused_input="ignore")
+    function = model.compile_fn(
+        model.replace_rvs_by_values(expressions), inputs=model.value_vars, on_unused_input="ignore"
+    )
     return lambda point: function({variable.name: point[variable.name] for variable in model.value_vars})

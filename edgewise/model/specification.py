@@ -46,15 +46,21 @@ def observe(
 ) -> Any:
     """Declare an observed array whose distribution is given for the whole, as functions of the named `inputs`.
 
-    Given the graph, no element is an observation that could be left out. So the log probability is one number, which
-    `pm.compute_log_likelihood` refuses to take for a pointwise one.
+    Its log probability exists only beside the graph's. Alone, as `pm.compute_log_likelihood` asks for it, it would pass
+    for a pointwise one, and `arviz.loo` would give a misleading number.
     """
     tensors = [pt.as_tensor(tensor) for tensor in inputs.values()]
     cores = [",".join(f"i{number}_{axis}" for axis in range(tensor.ndim)) for number, tensor in enumerate(tensors)]
     own = ",".join(f"o{axis}" for axis in range(observed.ndim))
 
     def logp(value: Any, *parameters: Any) -> Any:
-        return log_probability(value, dict(zip(inputs, parameters, strict=False))).reshape((1,) * observed.ndim)
+        given = dict(zip(inputs, parameters, strict=False))
+        if given["edges"].owner and isinstance(given["edges"].owner.op, pm.Binomial | pm.Multinomial):
+            raise InputError(
+                f"Given the graph, the log likelihood of {name!r} cannot compare models. Use fit.log_likelihood(), "
+                "which sums the graph out, or edgewise.compare."
+            )
+        return log_probability(value, given)
 
     def random(*parameters: np.ndarray, rng: np.random.Generator, size: Any) -> np.ndarray:
         return simulate(dict(zip(inputs, parameters, strict=False)), rng)
@@ -62,7 +68,15 @@ def observe(
     signature = ",".join(f"({core})" for core in [*cores, own]) + f"->({own})"
     shape = np.zeros(observed.shape, np.int8)
     return pm.CustomDist(
-        name, *tensors, shape, logp=logp, random=random, signature=signature, dtype="int64", observed=observed, dims=dims
+        name,
+        *tensors,
+        shape,
+        logp=logp,
+        random=random,
+        signature=signature,
+        dtype="int64",
+        observed=observed,
+        dims=dims,
     )
 
 

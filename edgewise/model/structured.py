@@ -15,9 +15,10 @@ from edgewise.model.density import Prior
 from edgewise.model.design import Design
 from edgewise.model.estimation import Estimate
 from edgewise.model.likelihood import Parameters
+from edgewise.model.links import LINKS
 from edgewise.model.network import rates_of
 from edgewise.model.part import Terms
-from edgewise.model.predictors import Predictors, link
+from edgewise.model.predictors import Predictors
 from edgewise.model.priors import FAMILIES, as_prior, constants, prior_parameters, random_inputs
 from edgewise.model.specification import Specification, observe, sum_by, take
 from edgewise.pairs import owners, pair_keys
@@ -31,7 +32,11 @@ def read_inputs(terms: Terms) -> tuple[dict[str, Prior], dict[str, np.ndarray]]:
     Where the prior is not a plain one, a vague one stands in for it while the local weights are estimated.
     """
     model, priors, values = pm.modelcontext(None), {}, {}
-    used = [*terms.prior_terms, *terms.detection_terms, *(entry[0] for entry in terms.visibility_terms + terms.echo_terms)]
+    used = [
+        *terms.prior_terms,
+        *terms.detection_terms,
+        *(entry[0] for entry in terms.visibility_terms + terms.echo_terms),
+    ]
     for name, tensor in terms.inputs.items():
         tensor = pt.as_tensor(tensor)
         if not random_inputs(model, [tensor]):
@@ -40,7 +45,7 @@ def read_inputs(terms: Terms) -> tuple[dict[str, Prior], dict[str, np.ndarray]]:
         plain = tensor in model.free_RVs and isinstance(tensor.owner.op, FAMILIES)
         plain = plain and not random_inputs(model, prior_parameters(tensor))
         draw, *parameters = constants([tensor, *(prior_parameters(tensor) if plain else [])])
-        unbounded = all(term.link == "identity" for term in used if term.variable == name)
+        unbounded = all(term.link == LINKS["identity"] for term in used if term.variable == name)
         priors[name] = as_prior(tensor, parameters) if plain else Prior(0, 1) if unbounded else Prior(1, 1, 0, 1)
         values[name] = np.broadcast_to(priors[name].mean, draw.shape).copy()
     return priors, values
@@ -53,11 +58,13 @@ def density_ceiling(design: Design) -> float:
     values |= {name: prior.upper + 0 * values[name] for name, prior in priors.items() if np.isfinite(prior.upper).all()}
     offset, features = design.prior_terms(design.keys)
     for column, term in zip(features.T, (term for term in terms.prior_terms if term.variable), strict=True):
-        offset += np.outer(column * link(term.link, values[str(term.variable)].flat[term.index]), design.loading(term))
+        offset += np.outer(
+            column * term.link.function(values[str(term.variable)].ravel(), np)[term.index], design.loading(term)
+        )
     log_odds = logsumexp(offset[:, np.isin(terms.kinds, terms.other_kinds)], axis=1)
     bins, where = np.unique(np.round(log_odds, 2), return_inverse=True)
     size = np.bincount(where, design.size)
-    edges = (1 - terms.reserved_share) * float(layout.plan.edges_per_node or 0) * layout.node_count / 2
+    edges = (1 - terms.reserved_share) * float(layout.plan.edges_per_node or 0) * layout.active_count / 2
     return float(expit(brentq(lambda level: size @ expit(bins + level) - min(edges, size.sum() / 2), -200, 200)))
 
 
@@ -66,12 +73,12 @@ def declare_structured(estimate: Estimate, inputs: Mapping[str, Any]) -> None:
 
     `reports` stands for the whole data set. Its value counts each experiment's pairs by how many experiments report them.
     """
-    design, (rows, outcomes, base, background_exposure) = estimate.design, estimate.groups
+    design, (rows, outcomes, base, background_exposure, reference, correction) = estimate.design, estimate.groups
     model, layout, kinds = pm.modelcontext(None), design.layout, design.terms.kinds
     model.add_coords({"group": range(len(rows.size)), "state": ["none", *kinds], "support": SUPPORT})
     log_odds = rows.offset + pt.dot(rows.features, _parameters(estimate.predictors, inputs).prior)
     if "pair_density" in inputs:
-        log_odds = link("logit", take(inputs["pair_density"], design.rank), pt)[:, None]
+        log_odds = LINKS["logit"].function(take(inputs["pair_density"], design.rank), pt)[:, None]
     prior = pt.special.softmax(_with_none(log_odds), axis=1)
     edges = pm.Multinomial("edges", rows.size.astype(np.int64), prior, dims=("group", "state"))
     observed = _tally(layout.evidence.reports, layout.node_count, layout.experiment_count)
@@ -79,14 +86,18 @@ def declare_structured(estimate: Estimate, inputs: Mapping[str, Any]) -> None:
     def log_probability(value: Any, given: dict[str, Any]) -> Any:
         parameters = _parameters(estimate.predictors, given)
         background, signal = pt.exp(parameters.log_background), pt.exp(parameters.log_signal)
-        row_boost, hit_boost = (pt.exp(pt.dot(table.covariates, parameters.detection))[:, None] for table in (rows, outcomes))
+        row_boost, hit_boost = (
+            pt.exp(pt.dot(table.covariates, parameters.detection))[:, None] for table in (rows, outcomes)
+        )
         silence = (_times(rows.exposure, signal) + pt.dot(base, signal)) * row_boost
         true = _with_none(outcomes.signal[:, None] * hit_boost * take(signal, outcomes.experiment))
         false = _times(outcomes.background, background[:, None])
         rate, papers = true + false, outcomes.papers[:, None]
-        hit = pt.where(papers > 0, papers * pt.log(rate), rate + pt.log1mexp(-rate))
+        hit = pt.where(papers > 0, papers * pt.log(rate) - rate, pt.log1mexp(-rate))
         hit += pt.log((true * outcomes.true_density[:, None] + false * outcomes.false_density[:, None]) / rate)
         total = (given["edges"] * (_times(rows.hits, hit) - _with_none(silence))).sum()
+        for own, centre, slope in zip(parameters, reference or (), correction or (), strict=False):
+            total += (slope * pt.tanh(own - centre)).sum()
         return pt.where(pt.eq(value, observed).all(), total - pt.dot(background_exposure, background), np.nan)
 
     def simulate(given: dict[str, np.ndarray], rng: np.random.Generator) -> np.ndarray:
@@ -100,7 +111,7 @@ def declare_structured(estimate: Estimate, inputs: Mapping[str, Any]) -> None:
 
 def _parameters(predictors: Predictors, inputs: Mapping[str, Any]) -> Parameters:
     vector = pt.concatenate([pt.broadcast_to(inputs[name], shape).ravel() for name, shape in predictors.shapes.items()])
-    linked = pt.concatenate([link(name, take(vector, at), pt) for name, at in predictors.links.items()])
+    linked = pt.concatenate([link.function(take(vector, at), pt) for link, at in predictors.links.items()])
     return predictors.split(_times(predictors.matrix, linked[:, None])[:, 0])
 
 

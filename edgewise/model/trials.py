@@ -52,18 +52,28 @@ class Trials(NamedTuple):
 
 
 class Spaces(NamedTuple):
-    """The sides and slots of all experiments."""
+    """The sides and slots of all experiments, and which nodes are `active`.
+
+    Where coverage is learned, a node that nobody reported may never have worked in any assay, and has no part in the
+    fit. So the result does not depend on how many such nodes are listed.
+    """
 
     sides: Sides
     slots: Slots
-    node_count: int
+    active: np.ndarray
     experiment_count: int
+
+    @property
+    def node_count(self) -> int:
+        return len(self.active)
 
     def trials(self, a: np.ndarray, b: np.ndarray) -> Trials:
         """The trials of the pairs (a, b), apart from those that `spare_exposure` stands for."""
         spare = len(self.sides.role)
         first = spare + starts(self.slots.node[spare:], self.node_count)
-        leading = np.bincount(self.slots.node[spare:], self.sides.role[self.slots.side[spare:]] != PREY, self.node_count)
+        leading = np.bincount(
+            self.slots.node[spare:], self.sides.role[self.slots.side[spare:]] != PREY, self.node_count
+        )
         bait, prey = np.empty((2, int(leading[a].sum() + leading[b].sum())), np.int32)
         start = _list_trials(self.sides, self.slots, first, a.astype(np.int64), b.astype(np.int64), bait, prey)
         bait, prey = bait[: start[-1]], prey[: start[-1]]
@@ -76,7 +86,7 @@ class Spaces(NamedTuple):
     def spare_exposure(self, weight: np.ndarray) -> np.ndarray:
         """For each side, the exposure of a trial whose bait has no slot. Its prey is taken as an average one."""
         sides, spare = self.sides, weight[: len(self.sides.role)]
-        prey = np.where(sides.role == EITHER, spare, self.side_totals(weight)[sides.partner] / self.node_count)
+        prey = np.where(sides.role == EITHER, spare, self.side_totals(weight)[sides.partner] / self.active.sum())
         return spare * prey * (sides.role != PREY)
 
     def base_exposure(self, weight: np.ndarray) -> np.ndarray:
@@ -110,7 +120,7 @@ class Spaces(NamedTuple):
         own = np.flatnonzero(self.slots.side == side)[1:]
         weights = np.full(self.node_count, weight[side])
         weights[self.slots.node[own]] = weight[own]
-        return weights
+        return weights * self.active
 
 
 @kernel

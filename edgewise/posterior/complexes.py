@@ -25,7 +25,7 @@ def module_table(keys: np.ndarray, probability: np.ndarray, node_count: int) -> 
     groups: list[set[int]] = []
     of_node: list[set[int]] = [set() for _ in range(node_count)]
     for first, second in np.array([a, b]).T[np.argsort(-depth, kind="stable")].tolist():
-        if of_node[first] & of_node[second] or (of_node[first] and of_node[second]):
+        if of_node[first] and of_node[second]:
             continue
         members = _grow(graph, first, second)
         near = set().union(*(of_node[node] for node in members))
@@ -34,16 +34,17 @@ def module_table(keys: np.ndarray, probability: np.ndarray, node_count: int) -> 
                 of_node[node].add(len(groups))
             groups.append(members)
 
-    tables = [pd.DataFrame({"module": np.empty(0, int), "node": np.empty(0, int), "probability": [], "density": []})]
-    for number, members in enumerate(sorted(groups, key=len, reverse=True), 1):
-        inside, total = np.zeros(node_count), graph[sorted(members)].sum(axis=0)
-        inside[list(members)] = 1
-        chance = total / (len(members) - inside)
-        nodes = np.flatnonzero(chance >= LISTED_FROM)
-        nodes = nodes[np.argsort(-chance[nodes], kind="stable")]
-        density = chance @ inside / len(members)
-        tables.append(pd.DataFrame({"module": number, "node": nodes, "probability": chance[nodes], "density": density}))
-    return pd.concat(tables, ignore_index=True)
+    groups.sort(key=len, reverse=True)
+    size = np.array([len(members) for members in groups], int)
+    place = np.arange(len(groups)).repeat(size), np.array([node for members in groups for node in members], int)
+    inside = sparse.csr_array((np.ones(size.sum()), place), (len(groups), node_count))
+    total = inside @ graph
+    density = (total * inside).sum(axis=1) / (size * (size - 1))
+    (module, node), total = np.array(total.tocoo().coords, int), total.tocoo().data
+    chance = total / (size[module] - np.isin(module * node_count + node, place[0] * node_count + place[1]))
+    table = pd.DataFrame({"module": module + 1, "node": node, "probability": chance, "density": density[module]})
+    table = table[chance >= LISTED_FROM].astype({"module": int, "node": int})
+    return table.sort_values(["module", "probability", "node"], ascending=[True, False, True], ignore_index=True)
 
 
 def _grow(graph: sparse.csr_array, first: int, second: int) -> set[int]:

@@ -10,7 +10,7 @@ from edgewise.model.trials import BAIT
 from edgewise.pairs import find, pair_keys, pair_positions
 from edgewise.posterior.results import Results
 
-TRIED = 0.05  # of a whole trial: an experiment that tried a pair less counts as not having tested it
+TRIED = 0.02  # with less than a whole trial, and less chance than this to find an edge, a pair counts as untested
 
 
 def contributions(fit: Results, first: Hashable, second: Hashable) -> pd.DataFrame:
@@ -27,7 +27,8 @@ def contributions(fit: Results, first: Hashable, second: Hashable) -> pd.DataFra
 
     extra, base, boost = latent.network.exposure(key)
     exposure = extra.toarray()[0] + base
-    tried = (exposure >= TRIED) & _within_a_paper(fit, a[0], b[0])
+    tried = (exposure >= 1) | (exposure * latent.mean_rates.true.max(axis=1) >= TRIED)
+    tried &= _within_a_paper(fit, a[0], b[0])
     factor = -(exposure * tried * boost)[:, None] * latent.mean_rates.true
     factor[reporting] = fit.trace["pairs"]["report_log_factor"].to_numpy()[rows]
     outcome = np.where(tried, "missed", "untested").astype(object)
@@ -53,13 +54,16 @@ def _within_a_paper(fit: Results, a: int, b: int) -> np.ndarray:
     """False for each pool in which no paper had both nodes, or one of them as a bait."""
     evidence, (sides, slots, *_) = fit.evidence, fit._latent.network.spaces
     tried = evidence.experiments["members"].to_numpy() == 1
-    tried |= np.array([fit.plan.choices.get("coverage", {}).get(name, "all") == "all" for name in evidence.experiments.index])
+    tried |= np.array(
+        [fit.plan.choices.get("coverage", {}).get(name, "all") == "all" for name in evidence.experiments.index]
+    )
     if not tried.all():
         own = slots.side[np.isin(slots.node, (a, b))]
         tried[sides.experiment[own[sides.role[own] == BAIT]]] = True
         records = evidence.records
         first, second = (
-            records.loc[(records["a"] == node) | (records["b"] == node), ["experiment", "publication"]] for node in (a, b)
+            records.loc[(records["a"] == node) | (records["b"] == node), ["experiment", "publication"]]
+            for node in (a, b)
         )
         tried[first.merge(second)["experiment"]] = True
     return tried

@@ -52,7 +52,9 @@ def node_table(fit: "Results") -> pd.DataFrame:
     return table
 
 
-def to_networkx(fit: "Results", *, min_probability: float = 0.0, false_discovery_rate: float | None = None) -> "nx.Graph":
+def to_networkx(
+    fit: "Results", *, min_probability: float = 0.0, false_discovery_rate: float | None = None
+) -> "nx.Graph":
     """All nodes and the reported pairs, with the columns of `fit.edges` as attributes.
 
     Parameters

@@ -43,7 +43,9 @@ def describe_limits(evidence: Evidence, links: sparse.csr_array) -> str | None:
     too_little = "The experiments have too little overlap to identify their error rates"
     busiest = np.argsort(-links.sum(axis=1))[:200]
     if experiments["members"].sum() == 2:
-        found.append(f"Two experiments are too few to identify their error rates, which takes three that overlap. {_ADVICE}")
+        found.append(
+            f"Two experiments are too few to identify their error rates, which takes three that overlap. {_ADVICE}"
+        )
     elif len(experiments) == 1:
         found.append("All the papers are small and in one pool, so only their repeats tell its error rates.")
     elif links.nnz == 0:
@@ -51,7 +53,9 @@ def describe_limits(evidence: Evidence, links: sparse.csr_array) -> str | None:
     elif (links[busiest] @ links).multiply(links[busiest]).sum() == 0:
         found.append(f"{too_little}: no three independent ones all share pairs with one another. {_ADVICE}")
     if links.nnz and (alone := experiments.index[unchecked(evidence, links)]).size:
-        found.append(f"No other experiment can check {listing(list(alone))}, whose pairs' probabilities rest on the priors.")
+        found.append(
+            f"No other experiment can check {listing(list(alone))}, whose pairs' probabilities rest on the priors."
+        )
     if experiments["family"].nunique() == 1 and (family := experiments["family"].iloc[0]):
         found.append(
             f"Every experiment is of one assay family, whose repeated artefacts look like edges. So `probability` "

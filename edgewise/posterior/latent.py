@@ -29,7 +29,7 @@ def network_group(network: Network) -> xr.Dataset:
     arrays = {name: (dims, getattr(network, name)) for name, dims in _DIMENSIONS.items()}
     for dim, table in [("side", network.spaces.sides), ("slot", network.spaces.slots)]:
         arrays |= {f"{dim}_{name}": ((dim,), column) for name, column in table._asdict().items()}
-    return xr.Dataset(arrays)
+    return xr.Dataset(arrays | {"active": (("node",), network.spaces.active)})
 
 
 def states_group(rates: list[Rates], kinds: np.ndarray) -> xr.Dataset:
@@ -65,7 +65,7 @@ class LatentGraph:
             for dim, table in [("side", Sides), ("slot", Slots)]
         )
         arrays = (group[field.name].to_numpy() for field in fields(Network)[1:])
-        return Network(Spaces(sides, slots, group.sizes["node"], count), *arrays)  # type: ignore[arg-type]
+        return Network(Spaces(sides, slots, group["active"].to_numpy(), count), *arrays)  # type: ignore[arg-type]
 
     @cached_property
     def states(self) -> list[Rates]:

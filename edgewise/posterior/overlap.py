@@ -102,14 +102,29 @@ def _word(fit: "Results", pairs: pd.DataFrame) -> str:
     if not flagged:
         return "The model fits the overlaps: the experiments agree with each other about as much as it predicts."
     alone = " that no other large experiment reports" if worst["alone"] else ""
-    advice = (
-        "Fit the structured model, which allows for partial coverage and shared errors."
-        if fit.options["model"] == "paper"
-        else "Say what each experiment tested, and merge any that repeat the same data."
-    )
     return (
         f"The data break the model: {flagged:,} of {len(pairs) // 2:,} overlaps of experiments are not as predicted. "
         f"At worst, {worst['first']} and {worst['second']} share {worst['observed']:,} pairs{alone}, "
-        f"where the model expects {worst['expected']:,.0f}. "
-        f"Trust the order of the edges more than their probabilities. {advice}"
+        f"where the model expects {worst['expected']:,.0f}. {_cause(fit, pairs)} "
+        "Trust the order of the edges more than their probabilities."
     )
+
+
+def _cause(fit: "Results", pairs: pd.DataFrame) -> str:
+    """What the flagged overlaps have in common."""
+    if fit.options["model"] == "paper":
+        return "Fit the structured model, which allows for partial coverage and shared errors."
+    flagged = pairs[pairs["flagged"]].drop_duplicates(["first", "second"])
+    first, second = (fit.evidence.experiments.loc[flagged[end]].reset_index() for end in ("first", "second"))
+    excess = (flagged["observed"] > flagged["expected"]).to_numpy()
+    family = excess & (first["family"] == second["family"]) & (first["family"] != "")
+    pooled = excess & ~family & ((first["members"] > 1) | (second["members"] > 1))
+    causes = {
+        f"excesses within one assay family ({', '.join(first['family'][family].value_counts().index[:3])}), which finds "
+        "or mistakes some pairs far more readily than others": family,
+        "excesses with a pool of small studies, which follow up pairs that are already known": pooled,
+        "other excesses, as from shared data or the same choice of proteins": excess & ~family & ~pooled,
+        "shortfalls, as where two experiments tested different proteins, which `tested` can state": ~excess,
+    }
+    counted = sorted(((int(own.sum()), cause) for cause, own in causes.items() if own.any()), reverse=True)
+    return "By cause: " + "; ".join(f"{count:,} {cause}" for count, cause in counted) + "."

@@ -79,7 +79,9 @@ class Results:
         keys = pair_keys(evidence.pairs["a"].to_numpy(), evidence.pairs["b"].to_numpy(), len(evidence.nodes))
         row, support = find(self._latent.keys, keys), evidence.pairs["support"].to_numpy()
         names = pa.array(evidence.experiments.index.to_numpy(), pa.large_string())
-        lists = pa.LargeListArray.from_arrays(np.r_[0, support.cumsum()], names.take(evidence.reports["experiment"].to_numpy()))
+        lists = pa.LargeListArray.from_arrays(
+            np.r_[0, support.cumsum()], names.take(evidence.reports["experiment"].to_numpy())
+        )
         table = self._pair_table(keys, pairs["probability"].to_numpy()[row]).assign(
             monte_carlo_error=pairs["monte_carlo_error"].sel(column=KIND_COLUMNS[self.kind]).to_numpy()[row],
             support=support,
@@ -88,7 +90,9 @@ class Results:
         if "probability_at_half_size" in pairs:
             table["probability_at_half_size"] = pairs["probability_at_half_size"].to_numpy()[row] @ self._counted
         table = table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
-        table.insert(table.columns.get_loc("support"), "false_discovery_rate", (1 - table["probability"]).expanding().mean())
+        table.insert(
+            table.columns.get_loc("support"), "false_discovery_rate", (1 - table["probability"]).expanding().mean()
+        )
         return table
 
     @cached_property

@@ -20,7 +20,9 @@ def experiment_table(
     """
     names = evidence.experiments.index
     experiment, ends = evidence.reports["experiment"].to_numpy(), evidence.reports[["a", "b"]].to_numpy()
-    touched = sparse.csr_array((np.ones(ends.size), (experiment.repeat(2), ends.ravel())), (len(names), len(evidence.nodes)))
+    touched = sparse.csr_array(
+        (np.ones(ends.size), (experiment.repeat(2), ends.ravel())), (len(names), len(evidence.nodes))
+    )
     table = pd.DataFrame(
         {
             "experiment": names,

@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 
 MOST_EDGES = 5000
 MOST_ROWS = 500
+_KINDS = {"In one complex": "complex_probability", "Direct": "direct_probability"}
 _MOST_NAMES, _MOST_MEMBERS = 300, 5000  # characters in a cell that lists experiments, or a module's nodes
 
 
 def write_report(fit: "Results", path: output.Place, check: OverlapCheck | None = None) -> None:
     """Write the report of a fit to `path`. A `check` of its overlaps is made unless one is given."""
-    check = check or check_overlap(fit)
+    check = check or (check_overlap(fit) if "network" in fit.trace else None)
     page = render(
         "report/templates/fit.html",
         fit=fit,
@@ -34,7 +35,7 @@ def write_report(fit: "Results", path: output.Place, check: OverlapCheck | None 
         chains=chains.diagnostics(fit),
         inputs=_inputs(fit),
         experiments=_experiments(fit),
-        overlaps=_overlaps(check),
+        overlaps=check and _overlaps(check),
         modules=_modules(fit),
         sticky=_sticky(fit),
         edges=_edges(fit),
@@ -66,7 +67,13 @@ def _experiments(fit: "Results") -> pd.DataFrame:
             "Experiment": table["experiment"],
             "Assay": table["experiment"].map(fit.evidence.experiments["family"]),
             "Tested": table["coverage"].replace(
-                {"all": "all pairs", "nodes": "its own nodes", "baits": "its baits", "given": "as given"}
+                {
+                    "auto": "learned",
+                    "all": "all pairs",
+                    "nodes": "its own nodes",
+                    "baits": "its baits",
+                    "given": "as given",
+                }
             ),
             "Reports": table["reports"],
             "Sensitivity": shares(mean, low, high),
@@ -114,6 +121,7 @@ def _edges(fit: "Results") -> pd.DataFrame:
             "Node": names(table["a"]),
             "Partner": names(table["b"]),
             "Probability": table["probability"].map("{:.3f}".format),
+            **{name: table[column].map("{:.3f}".format) for name, column in _KINDS.items() if column in table},
             "False discovery rate": table["false_discovery_rate"].map("{:.3f}".format),
             "Support": table["support"],
             "Reported by": table["experiments"].str.replace("|", ", ").map(_shorten),
@@ -129,5 +137,9 @@ def _options(fit: "Results") -> str:
     def spell(value: Any) -> str:
         return _shorten(str(number(value) if isinstance(value, bool) else value))
 
-    shown = {name: value for name, value in fit.options.items() if name not in ("plain", "coverage_rules")}
+    shown = {
+        name: value
+        for name, value in fit.options.items()
+        if name not in ("plain", "coverage_rules", "genetic", "unjudged")
+    }
     return "; ".join(f"{name} {spell(value)}" for name, value in shown.items() if value is not None)

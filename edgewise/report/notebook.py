@@ -21,8 +21,9 @@ def headline(fit: "Results") -> dict[str, Any]:
 
 
 def model_name(fit: "Results") -> str:
-    """The model, as a sentence names it."""
-    return "the paper's model" if fit.options["model"] == "paper" else f"the {fit.options['model']} model"
+    """The model and the kind of edge, as a sentence names it."""
+    name = "the paper's model" if fit.options["model"] == "paper" else f"the {fit.options['model']} model"
+    return name + {"any": "", "complex": ", for pairs in one complex", "direct": ", for direct contacts"}[fit.kind]
 
 
 def fit_html(fit: "Results") -> str:

@@ -14,8 +14,8 @@ from edgewise.baselines.estimate import support_of
 from edgewise.baselines.reference import Reference
 from edgewise.errors import InputError
 from edgewise.evidence import Evidence
-from edgewise.pairs import pair_keys, pair_positions
 from edgewise.output import Place, write_folder
+from edgewise.pairs import pair_keys, pair_positions
 from edgewise.simulation.design import Design, Screen
 from edgewise.simulation.graphs import TrueGraph, true_graph
 from edgewise.simulation.laboratory import Laboratory, Outcome

@@ -32,7 +32,9 @@ class ExactStep(BlockedStep):
 
     _state_class = StepMethodState
 
-    def claim(self, model: pm.Model, sampled: Mapping[str, tuple[Any, tuple[Any, ...]]], given: Mapping[str, Any]) -> None:
+    def claim(
+        self, model: pm.Model, sampled: Mapping[str, tuple[Any, tuple[Any, ...]]], given: Mapping[str, Any]
+    ) -> None:
         """Take on the `sampled` variables, each with the families that its prior may have (none for a marked one).
 
         `given` holds the other inputs of the marked terms.
@@ -52,7 +54,9 @@ class ExactStep(BlockedStep):
                 continue
             if not isinstance(variable.owner.op, families):
                 spelt = " or ".join(family.__name__ for family in families)
-                raise refusal(variable.name, f"its prior is not {spelt}. Leave it out of the step's variables, for NUTS")
+                raise refusal(
+                    variable.name, f"its prior is not {spelt}. Leave it out of the step's variables, for NUTS"
+                )
             if not isinstance(model.rvs_to_transforms[variable], _usual_transforms(variable)):
                 raise refusal(variable.name, "its transform is not the default one")
             self._with_prior.append(name)
@@ -115,7 +119,9 @@ class ExactStep(BlockedStep):
         point = {}
         for name, key in self._keys.items():
             lower, width = self._bounds(name, priors)
-            point[key] = values[name] if width is None else logit(((values[name] - lower) / width).clip(1e-300, 1 - 1e-16))
+            point[key] = (
+                values[name] if width is None else logit(((values[name] - lower) / width).clip(1e-300, 1 - 1e-16))
+            )
         return point
 
     def _bounds(self, name: str, priors: dict[str, list[np.ndarray]]) -> tuple[Any, Any]:

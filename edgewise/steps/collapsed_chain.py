@@ -13,6 +13,7 @@ import numpy as np
 from edgewise.model.density import Density, Prior
 from edgewise.model.estimation import Estimate
 from edgewise.model.part import Values
+from edgewise.steps.draws import sample_kinds
 
 COUPLED_EXPERIMENTS = 64  # the largest: the rates of the others are taken to depend on these, but not on one another
 TARGET_ACCEPTANCE, MOST_STEPS = 0.8, 64
@@ -56,7 +57,9 @@ class Approximation(NamedTuple):
         """Recentre and rescale on some draws. With their gradients, both estimates are exact for a normal density."""
         stretch = ((normals.var(axis=0) + 0.1) / (gradients.var(axis=0) + 0.1)) ** 0.25
         centre = self.position(normals.mean(axis=0) + stretch**2 * gradients.mean(axis=0))
-        return self._replace(centre=centre, mixing=self.mixing * stretch[self.coupled], scale=self.scale * stretch[self.others])
+        return self._replace(
+            centre=centre, mixing=self.mixing * stretch[self.coupled], scale=self.scale * stretch[self.others]
+        )
 
 
 def approximate(density: Density, start: np.ndarray) -> Approximation:
@@ -158,7 +161,13 @@ class CollapsedChain:
         chance = math.exp(-max(error, 0))
         if accepted := rng.random() < chance:
             self._phase = phase
-        return {"accepted": accepted, "acceptance_rate": chance, "diverging": error > DIVERGENCE, "n_steps": steps, "step_size": step}
+        return {
+            "accepted": accepted,
+            "acceptance_rate": chance,
+            "diverging": error > DIVERGENCE,
+            "n_steps": steps,
+            "step_size": step,
+        }
 
     def _tune(self, chance: float) -> None:
         """Adapt the step size, and refit the approximation after windows of doubling length."""
@@ -173,6 +182,7 @@ class CollapsedChain:
 
     def _keep(self, rng: np.random.Generator) -> None:
         """Draw each group's numbers of pairs of each kind, and of no edge."""
-        kinds = rng.multinomial(self._size, np.pad(self._phase.posterior * (1 - 1e-12), ((0, 0), (0, 1))))
         values = self._density.values(self.approximation.position(self._phase.normal))
-        self.values.update({name: values[name] for name in self.priors}, edges=np.roll(kinds, 1, axis=1))
+        self.values.update(
+            {name: values[name] for name in self.priors}, edges=sample_kinds(self._size, self._phase.posterior, rng)
+        )

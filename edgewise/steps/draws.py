@@ -1,4 +1,4 @@
-"""Fast random draws, and the arithmetic of log odds, for the paper's chain."""
+"""Fast random draws, and the arithmetic of log odds, for the chains."""
 
 import math
 
@@ -49,3 +49,17 @@ def sample_binomial(size: np.ndarray, log_odds: np.ndarray, rng: np.random.Gener
                     rare += 1
         successes[group] = rare if log_odds[group] < 0 else trials - rare
     return successes
+
+
+@kernel
+def sample_kinds(size: np.ndarray, probability: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A multinomial draw for each group: its pairs with no edge, and then those of each kind."""
+    counts = np.zeros((len(size), probability.shape[1] + 1), np.int64)
+    for group in range(len(size)):
+        left, rest = size[group], 1.0
+        for kind in range(probability.shape[1]):
+            chance = min(probability[group, kind] / rest, 1.0) if rest > 0 else 1.0
+            drawn = rng.binomial(left, chance) if left > 1 else np.int64(left and rng.random() < chance)
+            counts[group, kind + 1], left, rest = drawn, left - drawn, rest - probability[group, kind]
+        counts[group, 0] = left
+    return counts

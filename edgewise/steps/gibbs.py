@@ -77,13 +77,22 @@ class GibbsStep(ExactStep):
         given = {name: tensor for name, tensor in inputs.items() if name not in sampled}
         self.claim(model, sampled | {"edges": (edges, ())}, given)
         statistics = (CollapsedChain if self._structured else PaperChain).statistics
-        self.stats_dtypes, self.stats_dtypes_shapes = [statistics], {name: (kind, []) for name, kind in statistics.items()}
+        self.stats_dtypes, self.stats_dtypes_shapes = (
+            [statistics],
+            {name: (kind, []) for name, kind in statistics.items()},
+        )
         self.setup_chain(rng, 0, 0)
 
     def setup_chain(self, rng: Any, tune: int, draws: int) -> None:
         super().setup_chain(rng, tune, draws)
         self._chain: PaperChain | CollapsedChain | None = None
         self._held = 0 if self.alone or not self.start_from_data else min(HELD_DRAWS, tune // 2)
+
+    def initial_point(self, model: pm.Model) -> Values:
+        if not (self.alone and self.start_from_data):
+            return super().initial_point(model)
+        shapes = constants(list(self.variables.values()))  # which are all that a start from the data takes from it
+        return {value.name: np.zeros_like(own) for value, own in zip(self.vars, shapes, strict=True)}
 
     def draw(self, point: Point, most: int | None = None) -> tuple[Values, Values]:
         chain = self._chain
@@ -116,6 +125,14 @@ class GibbsStep(ExactStep):
         if self.start_from_data:
             chain.start(self.rng)
         return chain
+
+
+def choose_steps(model: pm.Model) -> list[Any]:
+    """A `GibbsStep` for all that it can take, and after it the parts' own updates."""
+    data = specification_of(model).data
+    updates = [step for part in (data.parts if isinstance(data, Estimate) else ()) if (step := part.update(model))]
+    taken = {model.values_to_rvs[value].name for step in updates for value in step.vars}
+    return [GibbsStep([name for name in conjugate_variables(model) if name not in taken], model=model), *updates]
 
 
 def conjugate_variables(model: pm.Model) -> list[str]:

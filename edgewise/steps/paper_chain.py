@@ -38,7 +38,10 @@ def _run(
     count, small, jumped = len(theta) // 2, len(graph) - len(large.size), np.zeros(cycles, np.bool_)
     thetas, log_odds = np.empty((cycles, len(theta))), np.empty((cycles, len(graph)))
     edges = np.empty((cycles, len(graph)), np.int64)
-    posterior, emptied = prior + count_errors(groups, graph, count), count_errors(large, np.zeros(len(large.size), np.int64), count)
+    posterior, emptied = (
+        prior + count_errors(groups, graph, count),
+        count_errors(large, np.zeros(len(large.size), np.int64), count),
+    )
     for draw in range(cycles):
         if shortcuts.spread > 0:
             own, before = count_errors(large, graph[small:], count), theta[-1]

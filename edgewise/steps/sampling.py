@@ -75,11 +75,12 @@ class Recorder:
 
 @dataclass(frozen=True)
 class Draws:
-    """The `trace`, its `verdict` if one was needed, and the samplers' own `points` by chain and draw."""
+    """The `trace`, its `verdict` if one was needed, and the samplers' own `points` by chain and draw, which lack the variables left out. `last` has them all."""
 
     trace: xr.DataTree
     verdict: Verdict | None
     points: Values
+    last: Values
 
 
 def choose_seed(random_seed: int | None) -> int:
@@ -107,7 +108,9 @@ def sample(
     tune = usual[1] if sampling.tune is None else sampling.tune
     kept = checkpoint.load() if checkpoint else {}
     done = next((column.shape[1] for column in kept.values()), 0)
-    run = _Run(model, steps, recorder, np.random.SeedSequence([sampling.random_seed, done]).spawn(sampling.chains), tune)
+    run = _Run(
+        model, steps, recorder, np.random.SeedSequence([sampling.random_seed, done]).spawn(sampling.chains), tune
+    )
     cores = min(sampling.chains, available_cores(sampling.cores)) if steps[0].alone else 1
     total = sampling.chains * (tune + max(target - done, 0))
     legs, verdict, saved, first = [kept] if kept else [], None, time.monotonic(), True
@@ -138,7 +141,9 @@ def sample(
                 longer = np.clip(AIMED_FOR_ESS / max(np.nan_to_num(verdict.min_ess), 1), 1.5, 3)
                 target = min(int(longer * done), LONGEST * usual[0])
             bar.total, first = bar.n + sampling.chains * (target - done), False
-    return Draws(trace, verdict, {name[len(POINT) :]: legs[0][name] for name in legs[0] if name.startswith(POINT)})
+    return Draws(
+        trace, verdict, {name[len(POINT) :]: legs[0][name] for name in legs[0] if name.startswith(POINT)}, run.points[0]
+    )
 
 
 class _Run:
@@ -153,11 +158,17 @@ class _Run:
             others = instantiate_steppers(model, list(steps[1:]), chosen, initial_point=start)
             self.others = CompoundStep(others if isinstance(others, list) else [others])
         own = list(step.variables.values())
-        self.extra = [variable for variable in model.unobserved_RVs if variable not in own and variable.name not in recorder.left_out]
+        self.extra = [
+            variable
+            for variable in model.unobserved_RVs
+            if variable not in own and variable.name not in recorder.left_out
+        ]
         if self.extra:
             outputs = model.replace_rvs_by_values(self.extra)
             self.evaluate = model.compile_fn(outputs, inputs=model.value_vars, on_unused_input="ignore").f.copy
-        self.small = [value.name for value in model.value_vars if model.values_to_rvs[value].name not in recorder.left_out]
+        self.small = [
+            value.name for value in model.value_vars if model.values_to_rvs[value].name not in recorder.left_out
+        ]
         self.steps, self.points, self.states = [copy.copy(step) for _ in seeds], [dict(start) for _ in seeds], []
         fresh = self.others and self.others.sampling_state
         for chain, seed in zip(self.steps, seeds, strict=True):
@@ -223,9 +234,14 @@ def _as_trace(model: pm.Model, columns: Values, recorder: Recorder) -> xr.DataTr
         variables = {}
         for name, array in arrays.items():
             dims = recorder.dims.get(name) or model.named_vars_to_dims.get(name) or [None] * (array.ndim - 2)
-            variables[name] = (("chain", "draw", *(dim or f"{name}_dim_{axis}" for axis, dim in enumerate(dims))), array)
+            variables[name] = (
+                ("chain", "draw", *(dim or f"{name}_dim_{axis}" for axis, dim in enumerate(dims))),
+                array,
+            )
         dataset = xr.Dataset(variables)
-        return dataset.assign_coords({dim: list(model.coords.get(dim) or range(size)) for dim, size in dataset.sizes.items()})
+        return dataset.assign_coords(
+            {dim: list(model.coords.get(dim) or range(size)) for dim, size in dataset.sizes.items()}
+        )
 
     statistics = {name[len(STATISTIC) :]: column for name, column in columns.items() if name.startswith(STATISTIC)}
     posterior = {name: column for name, column in columns.items() if not name.startswith((POINT, STATISTIC))}

@@ -28,7 +28,7 @@ from edgewise.posterior.latent import LatentGraph
 from edgewise.posterior.results import LISTED_FROM, table_group
 from edgewise.posterior.tables import experiment_table
 from edgewise.steps.checkpoint import Checkpoint
-from edgewise.steps.gibbs import GibbsStep, conjugate_variables
+from edgewise.steps.gibbs import choose_steps
 from edgewise.steps.sampling import Recorder, Sampling, choose_seed, sample
 from edgewise.workflow.result import Fit
 from edgewise.workflow.summary import PaperSummary, StructuredSummary, spread, summarise
@@ -77,13 +77,13 @@ def fit(
     True
     """
     if not isinstance(evidence, Evidence):
-        raise InputError(f"fit takes Evidence, not {type(evidence).__name__}: pass your data through edgewise.read first.")
+        raise InputError(
+            f"fit takes Evidence, not {type(evidence).__name__}: pass your data through edgewise.read first."
+        )
     sampling = Sampling(draws, tune, chains, choose_seed(random_seed), cores, progressbar)
     declared = build_model(evidence, model, **model_options)
     data = specification_of(declared).data
-    updates = [step for part in (data.parts if isinstance(data, Estimate) else ()) if (step := part.update(declared))]
-    taken = {declared.values_to_rvs[value].name for step in updates for value in step.vars}
-    step = GibbsStep([name for name in conjugate_variables(declared) if name not in taken], model=declared)
+    step, *updates = choose_steps(declared)
     summary = StructuredSummary(evidence, data) if isinstance(data, Estimate) else PaperSummary(evidence, data)
     usual = STRUCTURED_LENGTH if isinstance(data, Estimate) else PAPER_LENGTH
     if cores is None and len(declared.coords["group"]) < GROUPS_WORTH_A_THREAD:
@@ -100,10 +100,12 @@ def fit(
     recorder = Recorder([] if keep_edges else ["edges"], summary.derive, {"false_discovery_rate": ("experiment",)})
     drawn = sample(declared, [step, *updates], sampling, usual, recorder, saved)
 
-    trace, start, length = drawn.trace, step.initial_point(declared), drawn.trace["posterior"].sizes["draw"]
+    trace, start, length = drawn.trace, drawn.last, drawn.trace["posterior"].sizes["draw"]
     states = []
     for index in sorted(spread(chains * length, summary.affordable_states, chains * length)):
-        own, given, priors = step.read(start | {key: column[divmod(index, length)] for key, column in drawn.points.items()})
+        own, given, priors = step.read(
+            start | {key: column[divmod(index, length)] for key, column in drawn.points.items()}
+        )
         states.append({name: value for name, value in (own | given).items() if name != "edges"})
     groups, sticky = summarise(summary, states, np.random.default_rng([sampling.random_seed, 1]))
     for name, group in (groups | {"sticky": table_group(sticky)}).items():
@@ -116,7 +118,9 @@ def fit(
 
     options |= {"draws": length, "tune": usual[1] if tune is None else tune}
     unsaved = {name: value for name, value in model_options.items() if options.get(name) in (FUNCTION, OBJECT)}
-    result = Fit(evidence, options, trace, declared.plan, limits, _size_dependence(trace, declared.plan), "any", unsaved, data)
+    result = Fit(
+        evidence, options, trace, declared.plan, limits, _size_dependence(trace, declared.plan), "any", unsaved, data
+    )
     if drawn.verdict:
         vars(result)["verdict"] = drawn.verdict
     return result

@@ -25,7 +25,9 @@ def log_forecast(fit: Results, held_out: pd.DataFrame) -> np.ndarray:
     usual = hidden.clip(0) / max(pair_count - len(keys), 1)
     probability = np.vstack([probability, usual])
     trials, exposure = map(network.spaces.total_exposure, (network.signal, network.background))
-    by_experiment = {index: own.to_numpy() for index, own in pd.Series(reported).groupby(reports["experiment"].to_numpy())}
+    by_experiment = {
+        index: own.to_numpy() for index, own in pd.Series(reported).groupby(reports["experiment"].to_numpy())
+    }
 
     result = np.empty(len(held))
     for index, own in pd.Series(held).groupby(held_out["experiment"].to_numpy()):

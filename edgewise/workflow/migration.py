@@ -32,22 +32,34 @@ def migrate(record: dict[str, Any], evidence: Evidence, trace: xr.DataTree) -> N
     options |= {"hubs": options.get("hubs", False), "unjudged": _LARGE}
     rules, means, snapshots = options["coverage_rules"], trace["means"], trace["snapshots"]
     parts = ["coverage"] * (set(rules) != {"all"}) + [name for name in _SWITCHES if options[name]]
-    record["plan"] = {"parts": [] if options["plain"] else parts, "choices": {"coverage": dict(zip(names, rules, strict=True))}}
+    record["plan"] = {
+        "parts": [] if options["plain"] else parts,
+        "choices": {"coverage": dict(zip(names, rules, strict=True))},
+    }
     record["size_dependence"] = None
 
     a, b, probability, own_prior = (means[name].to_numpy() for name in ("a", "b", "probability", "prior"))
     keys, ends = pair_keys(a, b, count), evidence.reports[["a", "b"]].to_numpy().T
     report_pair = np.searchsorted(keys, pair_keys(*ends, count))
     unreported = np.bincount(report_pair, minlength=len(keys)) == 0
-    draws = {name: (trace["posterior"] if name in trace["posterior"] else snapshots)[name].to_numpy() for name in (*RATES, "false_discovery_rate")}
+    draws = {
+        name: (trace["posterior"] if name in trace["posterior"] else snapshots)[name].to_numpy()
+        for name in (*RATES, "false_discovery_rate")
+    }
     missed = np.log(draws[RATES[1]] / (1 - draws[RATES[0]])).reshape(-1, len(names)).mean(axis=0)
     pairs = {
         "key": ("pair", keys),
         "probability": (("pair", "kind"), probability[:, None]),
         "monte_carlo_error": (("pair", "column"), means["monte_carlo_error"].to_numpy()[:, None]),
         "own_prior": ("pair", own_prior),
-        "report_log_factor": (("report", "kind"), (means["report_log_factor"].to_numpy() + missed[evidence.reports["experiment"]])[:, None]),
-        "unreported_degree": (("node", "kind"), (means["unlisted_degree"].to_numpy() + node_totals(a, b, probability * unreported, count))[:, None]),
+        "report_log_factor": (
+            ("report", "kind"),
+            (means["report_log_factor"].to_numpy() + missed[evidence.reports["experiment"]])[:, None],
+        ),
+        "unreported_degree": (
+            ("node", "kind"),
+            (means["unlisted_degree"].to_numpy() + node_totals(a, b, probability * unreported, count))[:, None],
+        ),
     }
     trace["pairs"] = xr.Dataset(pairs, {"kind": list(PLAIN), "column": ["probability"]})
 
@@ -56,13 +68,21 @@ def migrate(record: dict[str, Any], evidence: Evidence, trace: xr.DataTree) -> N
     experiments = experiment_table(evidence, rules, draws, np.transpose(prior if isinstance(prior, list) else (1, 1)))
     if options["dependence"]:
         experiments["contains"] = _contained(evidence, report_pair)
-    states = [{name: array.to_numpy()[index] for name, array in snapshots.items()} for index in range(snapshots.sizes["snapshot"])]
-    shared, times = np.unique(_concatenate([pair_keys(*module_pairs(s["module"]), count) for s in states if "module" in s]), return_counts=True)
+    states = [
+        {name: array.to_numpy()[index] for name, array in snapshots.items()}
+        for index in range(snapshots.sizes["snapshot"])
+    ]
+    shared, times = np.unique(
+        _concatenate([pair_keys(*module_pairs(s["module"]), count) for s in states if "module" in s]),
+        return_counts=True,
+    )
     hidden = _supported(shared[times >= 0.05 * len(states)], keys, probability, count)
     predicted = np.append(keys[unreported], hidden)
     chance = np.append(probability[unreported], _if_unreported(hidden, evidence, options, means, states))
     order = np.argsort(predicted)
-    trace["predicted"] = xr.Dataset({"key": ("pair", predicted[order]), "probability": (("pair", "kind"), chance[order, None])})
+    trace["predicted"] = xr.Dataset(
+        {"key": ("pair", predicted[order]), "probability": (("pair", "kind"), chance[order, None])}
+    )
     trace["experiments"] = table_group(experiments)
     trace["modules"] = table_group(_modules(shared[times > len(states) / 2], states, count))
     trace["sticky"] = table_group(_sticky(evidence, rules, means, 1 - probability[report_pair]))
@@ -80,7 +100,9 @@ def _concatenate(keys: list[np.ndarray]) -> np.ndarray:
 def _contained(evidence: Evidence, report_pair: np.ndarray) -> list[str]:
     """An experiment contained a smaller one if it had ten of its pairs and 99% of them, or 97% within a family."""
     names, family = evidence.experiments.index, evidence.experiments["family"].to_numpy()
-    reported = sparse.csr_array((np.ones(len(report_pair)), (report_pair, evidence.reports["experiment"])), (report_pair.max() + 1, len(names)))
+    reported = sparse.csr_array(
+        (np.ones(len(report_pair)), (report_pair, evidence.reports["experiment"])), (report_pair.max() + 1, len(names))
+    )
     overlap = (reported.T @ reported).tocoo()
     size, (later, earlier) = overlap.diagonal(), overlap.coords
     rank = np.argsort(np.argsort(size, kind="stable"))
@@ -106,7 +128,9 @@ def _space(evidence: Evidence, index: int, rule: str) -> tuple[np.ndarray, np.nd
 
 def _supported(candidates: np.ndarray, keys: np.ndarray, probability: np.ndarray, count: int) -> np.ndarray:
     """The unlisted pairs with two likely partners in common."""
-    likely = sparse.csr_array((np.ones((probability > 0.5).sum()), np.divmod(keys[probability > 0.5], count)), (count, count))
+    likely = sparse.csr_array(
+        (np.ones((probability > 0.5).sum()), np.divmod(keys[probability > 0.5], count)), (count, count)
+    )
     likely, candidates = likely + likely.T, candidates[find(keys, candidates) < 0]
     return candidates[(likely[candidates // count] * likely[candidates % count]).sum(axis=1) >= 2]
 
@@ -117,7 +141,11 @@ def _if_unreported(keys: np.ndarray, evidence: Evidence, options: dict, means: A
     (a, b), trials = np.divmod(keys, len(evidence.nodes)), []
     for index, rule in enumerate(options["coverage_rules"]):
         baits, preys, directed, _ = _space(evidence, index, rule)
-        trials.append(sparse.csr_array((np.add if directed else np.maximum)(1.0 * (baits[a] & preys[b]), baits[b] & preys[a])[None]))
+        trials.append(
+            sparse.csr_array(
+                (np.add if directed else np.maximum)(1.0 * (baits[a] & preys[b]), baits[b] & preys[a])[None]
+            )
+        )
     tried, total = sparse.vstack(trials), np.zeros(len(keys))
     idle = means["idle_share"].to_numpy() if "idle_share" in means else 0
     for state in states:
@@ -155,7 +183,7 @@ def _modules(together: np.ndarray, states: list[dict], count: int) -> pd.DataFra
     core = connected_components(links, directed=False)[1]
     size = np.bincount(core)
     members, density = distinct(*np.divmod(together, count)), np.zeros(len(size))
-    times = sparse.csr_array((len(size), count))
+    held = []
     for state in states:
         label = state["module"]
         keys, votes = np.unique(core[members].astype(np.int64) * count + label[members], return_counts=True)
@@ -164,10 +192,17 @@ def _modules(together: np.ndarray, states: list[dict], count: int) -> pd.DataFra
         density[owner[best]] += state["module_density"][theirs[best]]
         best = best[votes[best] > 1]
         holds = sparse.csr_array((np.ones(len(best)), (owner[best], theirs[best])), (len(size), count))
-        times = times + holds @ sparse.csr_array((np.ones(count), (label, np.arange(count))), (count, count))
-    found = times.tocoo()
+        held.append(holds @ sparse.csr_array((np.ones(count), (label, np.arange(count))), (count, count)))
+    found = sum(held[1:], held[0]).tocoo()
     kept = found.data >= LISTED_FROM * len(states)
     owner, node = found.coords[0][kept], found.coords[1][kept]
     number = np.argsort(np.argsort(-size, kind="stable"))[owner] + 1
-    table = pd.DataFrame({"module": number, "node": node, "probability": found.data[kept] / len(states), "density": density[owner] / len(states)})
+    table = pd.DataFrame(
+        {
+            "module": number,
+            "node": node,
+            "probability": found.data[kept] / len(states),
+            "density": density[owner] / len(states),
+        }
+    )
     return table.sort_values(["module", "probability"], ascending=[True, False], kind="stable", ignore_index=True)

@@ -42,7 +42,9 @@ def log_likelihood(fit: Results, data: Any) -> xr.DataTree:
     else:
         raise InputError("A saved fit with parts on does not keep what its log likelihood needs. Make a new fit.")
     if missing := [name for name in needed if name not in known]:
-        raise InputError(f"The log likelihood needs the draws of {missing[0]!r}. Make it a pm.Deterministic of that name.")
+        raise InputError(
+            f"The log likelihood needs the draws of {missing[0]!r}. Make it a pm.Deterministic of that name."
+        )
 
     count = len(fit.evidence.pairs)
     blocks = min(BLOCKS, count)
@@ -51,7 +53,9 @@ def log_likelihood(fit: Results, data: Any) -> xr.DataTree:
     for index in np.ndindex(values.shape[:2]):
         own, rest = pointwise({name: known[name][index] for name in needed})
         values[index] = np.bincount(block, own + rest / count)
-    group = xr.Dataset({"reports": (("chain", "draw", "block"), values)}, {dim: posterior[dim] for dim in ("chain", "draw")})
+    group = xr.Dataset(
+        {"reports": (("chain", "draw", "block"), values)}, {dim: posterior[dim] for dim in ("chain", "draw")}
+    )
     return xr.DataTree.from_dict({"posterior": posterior, "log_likelihood": group})
 
 
@@ -75,7 +79,7 @@ def _paper(fit: Results, patterns: Patterns) -> Pointwise:
 
 def _structured(estimate: Estimate) -> Pointwise:
     """Merge each report's trials into one, and drop its score and its number of papers."""
-    layout, (rows, outcomes, base, totals) = estimate.design.layout, estimate.pairs
+    layout, (rows, outcomes, base, totals, *_) = estimate.design.layout, estimate.pairs
     hits, network, reported = layout.hits, estimate.network(estimate.mode), len(layout.keys)
     pair, experiment, count = hits.pair[hits.first], hits.experiment[hits.first], int(hits.first.sum())
     by_report = sparse.csr_array((np.ones(len(hits.report)), (hits.report, np.arange(len(hits.report)))))
@@ -87,7 +91,9 @@ def _structured(estimate: Estimate) -> Pointwise:
     ones, signal = np.ones(count), by_report @ outcomes.signal + missed
     background = by_report @ outcomes.background + unused_background
     merged = Outcomes(experiment, 0 * experiment, signal, ones, ones, rows.covariates[pair], background)
-    exposure = rows.exposure - sparse.csr_array((missed.astype(np.float32), np.int32([pair, experiment])), rows.exposure.shape)
+    exposure = rows.exposure - sparse.csr_array(
+        (missed.astype(np.float32), np.int32([pair, experiment])), rows.exposure.shape
+    )
     present = sparse.csr_array((ones, np.arange(count, dtype=np.int32), starts(pair, len(rows.size)).astype(np.int32)))
     table = estimate.pairs._replace(
         rows=rows._replace(exposure=exposure, hits=present),

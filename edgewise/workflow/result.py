@@ -40,7 +40,9 @@ class Fit(Results):
         self, genes: str | Iterable[Hashable], *, false_discovery_rate: float = 0.05, steps: int = 1
     ) -> "nx.Graph":
         """The nodes within `steps` edges of `genes`, in the whole network as cut at `false_discovery_rate`."""
-        return export.to_graph(*questions.neighbourhood(self, genes, false_discovery_rate=false_discovery_rate, steps=steps))
+        return export.to_graph(
+            *questions.neighbourhood(self, genes, false_discovery_rate=false_discovery_rate, steps=steps)
+        )
 
     def suggest_baits(self, count: int = 10, *, like: str | None = None) -> pd.DataFrame:
         """The baits to test next, by expected information, for screens with the error rates of the experiment `like`."""

@@ -48,4 +48,11 @@ def read(folder: output.Place) -> tuple[Any, ...]:
         evidence, trace = Evidence.load(folder / _EVIDENCE), output.read_netcdf(folder / _TRACE)
         if record["format_version"] < 3:
             migrate(record, evidence, trace)
-        return evidence, record["options"], trace, Plan(**record["plan"]), record["identifiability"], record["size_dependence"]
+        return (
+            evidence,
+            record["options"],
+            trace,
+            Plan(**record["plan"]),
+            record["identifiability"],
+            record["size_dependence"],
+        )

@@ -45,11 +45,16 @@ class PaperSummary:
     def derive(self, chain: int, drawn: Values) -> dict[str, np.ndarray]:
         """The columns of the trace that follow from a block of draws of the graph."""
         false = (self._reported @ (self._size - drawn["edges"]).T).T
-        return {"false_discovery_rate": false / (self._reported @ self._size).clip(1), "edge_count": drawn["edges"].sum(axis=1)}
+        return {
+            "false_discovery_rate": false / (self._reported @ self._size).clip(1),
+            "edge_count": drawn["edges"].sum(axis=1),
+        }
 
     def posterior(self, values: Values) -> np.ndarray:
         groups = with_pair_density(self.patterns.groups, values)
-        return expit(compute_posterior(groups, values[RATES[0]], values[RATES[1]], float(values.get("density", 0.5))))[:, None]
+        return expit(compute_posterior(groups, values[RATES[0]], values[RATES[1]], float(values.get("density", 0.5))))[
+            :, None
+        ]
 
     def rates(self, values: Values, mean: Values) -> Rates:
         return paper_rates(values, float(mean.get("density", 0.5)))
@@ -63,7 +68,9 @@ class PaperSummary:
         own = np.broadcast_to(mean.get("pair_density", self.own_prior), len(a))
         return {
             "network": paper_network(self.evidence, float(mean.get("density", 0.5)), self.keys, own),
-            "report_log_factor": np.log((1 - mean[RATES[1]]) / mean[RATES[0]])[self.evidence.reports["experiment"], None],
+            "report_log_factor": np.log((1 - mean[RATES[1]]) / mean[RATES[0]])[
+                self.evidence.reports["experiment"], None
+            ],
             "unreported_degree": (node_totals(a, b, unreported, count) + unlisted * posterior[-1, 0])[:, None],
             "sticky": sticky_table(),
         }
@@ -74,9 +81,13 @@ def paper_network(evidence: Evidence, density: float, keys: np.ndarray, own_prio
     count, index = len(evidence.nodes), np.arange(len(evidence.experiments))
     ones, none, own = np.ones(len(index)), np.empty(0, np.int64), ~np.isnan(own_prior)
     sides = Sides(index, np.full(len(index), EITHER), index, ones > 0, ones < 0)
-    spaces = Spaces(sides, Slots(index, np.full(len(index), -1), np.full(len(index), count)), count, len(index))
+    spaces = Spaces(
+        sides, Slots(index, np.full(len(index), -1), np.full(len(index), count)), np.ones(count, bool), len(index)
+    )
     listed = logit(own_prior[own, None].clip(1e-200, 1 - 1e-15)) - logit(density)
-    return Network(spaces, ones, ones, np.full((count, 1), logit(density) / 2), keys[own], listed, np.zeros(count), *[none] * 4)
+    return Network(
+        spaces, ones, ones, np.full((count, 1), logit(density) / 2), keys[own], listed, np.zeros(count), *[none] * 4
+    )
 
 
 def paper_rates(values: Values, mean_density: float) -> Rates:
@@ -98,15 +109,29 @@ class StructuredSummary:
         self.own_prior = np.append(fixed.values, np.nan)[find(fixed.keys, self.keys)]
         self.affordable_states = 4_000_000 // (len(self._rows) + 4000)
 
-        groups, size = estimate.group_of[: len(layout.keys)], estimate.groups.rows.size
-        share = sparse.csr_array((1 / size[groups], (np.arange(len(groups)), groups)), (len(groups), len(size)))
-        self._reported, self._size = (layout.reported.T @ share).tocsr(), size
+        groups, self._size = estimate.group_of[: len(layout.keys)], estimate.groups.rows.size
+        share = sparse.csr_array(
+            (1 / self._size[groups], (np.arange(len(groups)), groups)), (len(groups), len(self._size))
+        )
+        by_experiment = sparse.diags_array(1 / layout.reported.sum(axis=0).clip(1)) @ layout.reported.T
+        self._false_share = (by_experiment @ share).tocsr()
+        # A group's probability is near the mean of its pairs'. What it lacks at the mode is added to every draw.
+        pairs, merged = (
+            evaluate(table, estimate.parameters(estimate.mode)).posterior.sum(axis=1)
+            for table in (estimate.pairs, estimate.groups)
+        )
+        self._lacking = (
+            by_experiment @ (merged[groups] - pairs[: len(groups)]),
+            design.size @ pairs - self._size @ merged,
+        )
 
     def derive(self, chain: int, drawn: Values) -> dict[str, np.ndarray]:
         """The columns of the trace that follow from a block of draws of the graph."""
         absent = drawn["edges"][:, :, 0]
-        false = (self._reported @ absent.T).T / (self._reported @ self._size).clip(1)
-        return {"false_discovery_rate": false.clip(0, 1), "edge_count": self._size.sum() - absent.sum(axis=1)}
+        return {
+            "false_discovery_rate": ((self._false_share @ absent.T).T + self._lacking[0]).clip(0, 1),
+            "edge_count": self._size.sum() - absent.sum(axis=1) + round(self._lacking[1]),
+        }
 
     def posterior(self, values: Values) -> np.ndarray:
         return evaluate(self.estimate.at(self._table, values), self.estimate.parameters(values)).posterior
@@ -124,21 +149,32 @@ class StructuredSummary:
         estimate, design, parameters = self.estimate, self.estimate.design, self.estimate.parameters(mean)
         layout, hits, table = design.layout, design.layout.hits, estimate.at(estimate.pairs, mean)
         result, reported, network = evaluate(table, parameters), len(layout.keys), estimate.network(mean)
-        factor = np.add.reduceat(result.log_factor[:, 1:] - result.log_factor[:, :1], starts(hits.report, hits.report[-1] + 1)[:-1])
+        factor = np.add.reduceat(
+            result.log_factor[:, 1:] - result.log_factor[:, :1], starts(hits.report, hits.report[-1] + 1)[:-1]
+        )
         pair, experiment = hits.pair[hits.first], hits.experiment[hits.first]
         missed = (table.rows.exposure[pair, experiment] + table.base_exposure[experiment]).clip(0)
         edges, (a, b) = design.size[reported:, None] * result.posterior[reported:], design.ends
+
+        degree = np.column_stack([node_totals(a[reported:], b[reported:], own, layout.node_count) for own in edges.T])
+        # The pairs of nodes that took no part have about their prior odds, times the silence that all pairs share.
+        odds = np.exp(network.node_log_odds - table.base_exposure @ np.exp(parameters.log_signal) / 2)
+        idle = ~layout.spaces.active
+        degree += odds * np.where(idle[:, None], odds.sum(axis=0), odds[idle].sum(axis=0))
 
         sides, slots = layout.spaces.sides, layout.spaces.slots
         touched = layout.slot_hits > 0
         average = np.bincount(slots.side, network.background * touched) / np.bincount(slots.side, touched)
         weights = {"experiment": sides.experiment[slots.side], "node": slots.node, "role": sides.role[slots.side]}
-        weights |= {"reports": layout.slot_totals(np.ones(1)).astype(int), "weight": network.background / average[slots.side].clip(1e-300)}
+        weights |= {
+            "reports": layout.slot_totals(np.ones(1)).astype(int),
+            "weight": network.background / average[slots.side].clip(1e-300),
+        }
         weights["false_positives"] = layout.slot_totals(1 - posterior[hits.pair].sum(axis=1))
         return {
             "network": network,
             "report_log_factor": factor - missed[:, None] * np.exp(parameters.log_signal)[experiment],
-            "unreported_degree": np.column_stack([node_totals(a[reported:], b[reported:], own, layout.node_count) for own in edges.T]),
+            "unreported_degree": degree,
             "sticky": sticky_table(pd.DataFrame(weights)),
         }
 
@@ -148,7 +184,9 @@ class StructuredSummary:
         bounded = [name for name in estimate.priors if f"ceiling on {name}" in estimate.design.layout.plan.estimates]
         if not bounded or "pair_density" in mean:
             return None
-        halved = estimate.priors | {name: estimate.priors[name]._replace(upper=estimate.priors[name].upper / 2) for name in bounded}
+        halved = estimate.priors | {
+            name: estimate.priors[name]._replace(upper=estimate.priors[name].upper / 2) for name in bounded
+        }
         modes = []
         for priors in (estimate.priors, halved):
             values = {**mean, **{name: np.minimum(mean[name], 0.999 * priors[name].upper) for name in bounded}}
@@ -183,13 +221,13 @@ def summarise(
     pairs = {
         "key": ("pair", summary.keys),
         "probability": (("pair", "kind"), posterior[row]),
-        "monte_carlo_error": (("pair", "column"), error[row].astype(np.float32)),
+        "monte_carlo_error": (("pair", "column"), error[row]),
         "own_prior": ("pair", summary.own_prior),
         "report_log_factor": (("report", "kind"), found["report_log_factor"].astype(np.float32)),
         "unreported_degree": (("node", "kind"), found["unreported_degree"]),
     }
     if isinstance(summary, StructuredSummary) and (halved := summary.at_half_size(mean, posterior)) is not None:
-        pairs["probability_at_half_size"] = (("pair", "kind"), halved[row].astype(np.float32))
+        pairs["probability_at_half_size"] = (("pair", "kind"), halved[row])
     groups = {
         "pairs": xr.Dataset(pairs, {"kind": list(summary.kinds), "column": columns}),
         "network": network_group(found["network"]),

@@ -26,7 +26,15 @@ LARGEST_EXPERIMENTS = 10
 
 def refit(fit: Fit, evidence: Evidence, **sampling: Any) -> Fit:
     """Fit the same model to part of the evidence. Chains are short, as only the posterior means are wanted."""
-    names = ["model", "coverage", "false_positive_prior", "false_negative_prior", "density", "edges_per_node", "per_pair"]
+    names = [
+        "model",
+        "coverage",
+        "false_positive_prior",
+        "false_negative_prior",
+        "density",
+        "edges_per_node",
+        "per_pair",
+    ]
     names += [*SWITCHES, "pair_density", "pair_covariates", "node_covariates", "parts"]
     options: dict[str, Any] = {name: fit.options[name] for name in names if name in fit.options} | dict(fit._unsaved)
     for name, value in options.items():
@@ -39,7 +47,11 @@ def refit(fit: Fit, evidence: Evidence, **sampling: Any) -> Fit:
         fit._whole("refitting its model")
         kept = set(evidence.experiments.index)
         options["plan"] = {
-            topic: {name: [one for one in own if one in kept] if isinstance(own, list) else own for name, own in choices.items() if name in kept}
+            topic: {
+                name: [one for one in own if one in kept] if isinstance(own, list) else own
+                for name, own in choices.items()
+                if name in kept
+            }
             for topic, choices in fit.plan.choices.items()
         }
         options["edges_per_node"] = fit.plan.edges_per_node

@@ -3,14 +3,10 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from scipy import stats
 
 import edgewise as ew
-from edgewise.model.build import design_of
-from edgewise.model.coverage import choose_coverage
-from edgewise.model.dependence import Lineage
-from edgewise.model.distributions import partition_logp, partition_random, reports_logp
-from edgewise.simulation import simulate
+from edgewise.model.part import Weights
+from edgewise.model.specification import specification_of
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +16,7 @@ def evidence():
 
 def test_pairs_with_the_same_reports_form_one_group(evidence):
     model = ew.build_model(evidence, "paper", false_negative_prior={"y": (2, 8)})
-    groups = design_of(model).groups
+    groups = specification_of(model).data.groups
     patterns = map(tuple, np.split(groups.report_experiment, groups.report_start[1:-1]))
     assert dict(zip(patterns, groups.size, strict=True)) == {(0, 1, 2): 1, (0, 1): 4, (1, 2): 1, (2,): 3, (): 6}
     assert model.coords["experiment"] == ("x", "y", "z")
@@ -73,47 +69,22 @@ def test_the_papers_model_says_that_it_ignores_a_tested_space():
         ew.build_model(ew.Evidence.from_graphs(graphs, tested={"x": ew.Tested([0, 1, 2])}), "paper")
 
 
-def test_the_automatic_rule_tells_partial_screens_from_whole_ones():
-    rng, graph = np.random.default_rng(1), nx.barabasi_albert_graph(400, 3, seed=1)
-
-    def screen(nodes):
-        return nx.Graph(edge for edge in graph.subgraph(nodes).edges if rng.random() < 0.7)
-
-    graphs = {f"whole {number}": screen(range(400)) for number in range(3)}
-    graphs |= {
-        "half": screen(range(0, 400, 2)),
-        "tiny": screen(range(8)),
-        "baited": nx.DiGraph(list(graph.edges(range(9)))),
-    }
-    evidence = ew.Evidence.from_graphs(graphs)
-    rules = {
-        name: space.rule
-        for name, space in zip(evidence.experiments.index, choose_coverage(evidence, "auto").spaces, strict=True)
-    }
-    assert rules == dict.fromkeys(graphs, "all") | {"half": "nodes", "baited": "baits"}
-    assert choose_coverage(simulate(random_seed=1).evidence, "auto").complete
-
-
-@pytest.mark.parametrize(("family", "contains"), [("", []), ("pull-down", [0])])
-def test_a_release_of_the_same_family_may_withdraw_a_few_pairs(family, contains):
-    b, experiment = np.append(np.arange(1, 101), np.arange(3, 201)), np.repeat([0, 1], [100, 198])
-    evidence = ew.Evidence.from_arrays(0 * b, b, experiment, nodes=201, experiments=2, families=[family] * 2)
-    assert Lineage.of(evidence).contains[1].tolist() == contains
-
-
-def test_the_count_of_reports_has_the_distribution_of_a_sum_of_binomials():
-    expected = np.convolve(stats.binom.pmf(range(4), 3, 0.7), stats.binom.pmf(range(6), 5, 0.1))
-    value = pm.math.constant(np.arange(9))
-    assert np.exp(reports_logp(value, 3, 0.7, 5, 0.1).eval(mode="FAST_COMPILE")) == pytest.approx(expected)
-
-
-def test_partitions_are_drawn_with_their_log_probability():
-    draws = partition_random(np.array(1.7), np.random.default_rng(1), (20_000, 3))
-    labels, counts = np.unique(draws, axis=0, return_counts=True)
-    constant = pm.math.constant
-    probability = [
-        np.exp(partition_logp(constant(row), constant(np.float64(1.7))).sum().eval(mode="FAST_COMPILE"))
-        for row in labels
-    ]
-    assert sum(probability) == pytest.approx(1)
-    assert stats.chisquare(counts, 20_000 * np.array(probability)).pvalue > 1e-4
+@pytest.mark.parametrize(
+    ("space", "rule", "expected"),
+    [
+        (None, "all", [1, 1, 1, 1]),
+        (None, "nodes", [1, 1, 0, 0]),
+        (None, "baits", [2, 1, 1, 0]),
+        (ew.Tested([0, 1, 4], [0, 1, 2, 3]), "auto", [2, 1, 0, 1]),
+        (ew.Tested(pairs=[(0, 1), (0, 2), (1, 3), (3, 4)]), "auto", [1, 0, 0, 1]),
+    ],
+)
+def test_an_experiment_tries_the_pairs_of_its_space(space, rule, expected):
+    graphs = {"x": nx.DiGraph([(0, 1), (0, 2), (1, 3)]), "y": nx.cycle_graph(6)}
+    evidence = ew.Evidence.from_graphs(graphs, tested={"x": space} if space else None)
+    estimate = specification_of(ew.build_model(evidence, "paper", coverage={"x": rule}, scores=True)).data
+    network = estimate.design.network(Weights(), estimate.parameters(estimate.mode))
+    keys = np.array([0 * 6 + 1, 1 * 6 + 2, 1 * 6 + 5, 3 * 6 + 4])
+    extra, base, _ = network.exposure(keys)
+    assert (extra.toarray() + base)[:, 0].tolist() == expected
+    assert network.pair_weights(0, network.signal, keys).tolist() == expected

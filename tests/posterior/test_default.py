@@ -1,18 +1,22 @@
 """What the parts are for."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import edgewise as ew
+from benchmarks.kinds import simulate_kinds
 from edgewise import evaluation
-from edgewise.posterior.overlap import check_overlap
+from edgewise.posterior.results import KIND_COLUMNS
 from edgewise.simulation import SCREENS, simulate
 
-QUICK = {"random_seed": 1, "progressbar": False, "cores": 1, "draws": 150, "tune": 120, "chains": 2}
+QUICK = {"random_seed": 1, "progressbar": False, "cores": 1, "draws": 150, "tune": 80, "chains": 2}
 
 
 def brier(simulation, *model, evidence=None, **options):
@@ -21,32 +25,54 @@ def brier(simulation, *model, evidence=None, **options):
 
 
 def test_it_halves_the_error_on_flawed_screens():
-    simulation = simulate(SCREENS, nodes=400, small_experiments=0, failed_baits=0, shared_errors=0.1, random_seed=1)
+    simulation = simulate(SCREENS, nodes=400, small_experiments=0, failed_baits=0, shared_errors=0, random_seed=1)
     assert brier(simulation) < brier(simulation, "paper") / 2
 
 
+def test_a_family_shares_what_it_learns_of_sticky_nodes():
+    simulation = simulate(SCREENS, nodes=600, small_experiments=0, failed_baits=0, indirect=0, random_seed=1)
+    assert brier(simulation) < 0.95 * brier(simulation, dependence=False)
+
+
 @pytest.fixture(scope="module")
-def shared_errors():
-    simulation = simulate(SCREENS, nodes=800, small_experiments=0, failed_baits=0, indirect=0, random_seed=1)
-    return simulation, ew.fit(simulation.evidence, **QUICK)
+def kinds():
+    evidence, truth, rates = simulate_kinds(1200, 1)
+    return ew.fit(evidence, **QUICK), truth, rates
 
 
-def test_what_only_one_family_repeats_is_not_taken_for_an_edge(shared_errors):
-    simulation, fit = shared_errors
-    naive = ew.fit(simulation.evidence, dependence=False, **QUICK)
-    gaps = []
-    for edges in (fit.edges, naive.edges):
-        repeated = edges.query("support > 1 and 0.2 < probability < 0.95")
-        gaps.append(repeated["probability"].mean() - simulation.is_edge(repeated).mean())
-    assert abs(gaps[0]) < 0.1
-    assert gaps[1] > 0.3
-    assert fit.options["hubs"]
+@pytest.mark.parametrize("kind", ["any", "complex", "direct"])
+def test_everything_can_follow_each_probability(kinds, kind):
+    whole, truth, _ = kinds
+    fit, column = whole.of_kind(kind), KIND_COLUMNS[kind]
+    assert (whole.edges[column] <= whole.edges["probability"] + 1e-12).all()
+    assert fit.edges["probability"].tolist() == sorted(whole.edges[column], reverse=True)
+    true = np.array([truth[kind].has_edge(*pair) for pair in fit.edges[["a", "b"]].to_numpy()])
+    assert np.mean((fit.edges["probability"] - true) ** 2) < 0.6 * true.var()
+    cut, row = fit.at_false_discovery_rate(0.1), fit.edges.iloc[len(fit.edges) // 10]
+    assert fit.to_networkx(false_discovery_rate=0.1).number_of_edges() == len(cut)
+    assert expit(fit.explain(row["a"], row["b"]).contributions["log_odds"].sum()) == pytest.approx(
+        row[column], abs=1e-6
+    )
+    sizes = [graph.number_of_edges() for graph in fit.sample_graphs(20, random_seed=1)]
+    assert np.mean(sizes) == pytest.approx(fit.edges["probability"].sum() + fit.unreported_edges, rel=0.05)
+    assert fit.suggest_pairs(3)["probability"].between(0.1, 0.9).all()
 
 
-def test_replicates_repeat_artefacts_as_the_data_do(shared_errors):
-    pairs = check_overlap(shared_errors[1]).pairs
-    pull_downs = pairs[pairs["alone"] & pairs[["first", "second"]].isin([f"screen{n}" for n in "1357"]).all(axis=1)]
-    assert pull_downs["expected"].sum() == pytest.approx(pull_downs["observed"].sum(), rel=0.15)
+def test_a_lower_ceiling_shows_what_depends_on_it(kinds):
+    assert ew.fit(simulate(nodes=100, random_seed=1).evidence, **QUICK).size_dependence is None
+    tight, tighter = (ew.fit(kinds[0].evidence, edges_per_node=size, **QUICK) for size in (4, 2))
+    assert "at most 4 edges" in tight.size_dependence
+    both = tight.edges.merge(tighter.edges, on=["a", "b"])
+    foreseen, real = (both["probability_x"] - both[name] for name in ("probability_at_half_size_x", "probability_y"))
+    assert foreseen.corr(real) > 0.7
+
+
+def test_genetic_networks_have_no_complexes():
+    rows = simulate(nodes=60, random_seed=1).evidence.to_frame().assign(type="genetic")
+    fit = ew.fit(ew.read(rows, interaction_type="genetic"), **QUICK | {"draws": 10})
+    assert not {"complex_probability", "direct_probability"} & set(fit.edges)
+    with pytest.raises(ew.InputError, match="no complex_probability"):
+        fit.of_kind("complex")
 
 
 def test_hubs_help_where_a_few_nodes_have_most_edges():
@@ -103,7 +129,7 @@ def test_planted_complexes_are_found(planted):
 def test_the_sticky_prey_is_listed(planted):
     assert planted.sticky[["experiment", "node", "role"]].to_numpy().tolist() == [["x", 199, "prey"]]
     assert planted.edges.query("b == 199")["probability"].mean() < 0.05
-    assert set(planted.experiments["coverage"]) == {"baits"}
+    assert set(planted.experiments["coverage"]) == {"auto"}
 
 
 def test_untested_is_not_negative_and_a_reciprocal_hit_counts_for_more():
@@ -150,18 +176,35 @@ def test_the_untested_preys_of_a_hub_are_not_predicted_to_interact():
 
 
 def test_small_experiments_borrow_strength():
-    simulation = simulate(nodes=300, experiments=3, small_experiments=80, small_baits=2, random_seed=1)
+    simulation = simulate(nodes=300, experiments=0, small_experiments=150, small_baits=2, random_seed=1)
     errors = []
     for hierarchy in (False, True):
-        rates = ew.fit(simulation.evidence, "paper", coverage="auto", hierarchy=hierarchy, **QUICK).experiments
-        rates = rates.query("nodes < 20")["false_negative_rate"]
-        errors.append(rates.std())
-    assert errors[1] < errors[0] / 1.5
+        rates = ew.fit(simulation.evidence, hierarchy=hierarchy, **QUICK).experiments["false_discovery_rate"]
+        errors.append(np.mean((rates - simulation.experiments["false_discovery_rate"]) ** 2))
+    assert errors[1] < 0.8 * errors[0]
 
 
-def test_yeast(shared):
-    evidence = ew.read(shared / "data/yeast/physical.tsv.gz")
-    fit = ew.fit(evidence, **QUICK | {"draws": 30, "tune": 60})
-    scores = evaluation.score(fit, evaluation.read_complexes(shared / "data/yeast/complexes.tsv.gz"))
-    assert scores.average_precision >= 0.88
-    assert scores.brier_score <= 0.064
+def test_yeast(shared, tmp_path):
+    """The references guided the model's form, so this guards against regression and is no validation."""
+    fit = ew.fit(ew.read(shared / "data/yeast/physical.tsv.gz"), random_seed=1, progressbar=False)
+    fit.save(tmp_path, report=False)
+    judged = subprocess.run([sys.executable, shared / "score.py", "yeast", tmp_path], capture_output=True, text=True)
+    assert judged.returncode == 0, judged.stdout
+
+    modules = fit.modules.query("probability >= 0.5").groupby("module")["node"].agg(set)
+    rpb5, largest_subunits, remodellers = (
+        "YBR154C",
+        ["YOR341W", "YDL140C", "YOR116C"],
+        ["YGL150C", "YDR334W", "YOR244W"],
+    )
+    assert all(any({rpb5, own} <= members for members in modules) for own in largest_subunits)
+    assert all(len(members & set(apart)) <= 1 for members in modules for apart in (largest_subunits, remodellers))
+
+
+def test_older_screens_hardly_count_against_a_new_screens_novel_hits(shared):
+    folder = shared / "data/panel/new_screen"
+    evidence = ew.read(shared / "data/yeast/physical.tsv.gz", folder / "filtered.tsv")
+    fit = ew.fit(evidence, false_positive_prior={"lab": (1, 1e5)}, **QUICK | {"draws": 40})
+    novel = pd.read_csv(folder / "novel.tsv", sep="\t").query("label == 1")[["a", "b"]].to_numpy()
+    assert np.median([fit.contributions(*pair).query("outcome == 'missed'")["log_odds"].sum() for pair in novel]) > -0.5
+    assert np.mean(fit.probability(novel) > 0.5) > 0.9

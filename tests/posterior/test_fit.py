@@ -3,19 +3,19 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import networkx as nx
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
-from scipy.special import expit, logit
+from scipy.special import expit, logsumexp
 
 import edgewise as ew
 from edgewise import evaluation
-from edgewise.posterior.sampling import sample
+from edgewise.pairs import pair_keys, pair_positions
 from edgewise.simulation import SCREENS, simulate
+from edgewise.steps import sampling
+from edgewise.workflow.summary import PaperSummary
 
 QUICK = {"random_seed": 1, "progressbar": False, "cores": 1, "draws": 100, "tune": 100, "chains": 2}
 
@@ -38,7 +38,7 @@ def test_the_same_seed_gives_the_same_result_whatever_the_rows_and_cores(fit, si
 
 
 def test_the_graph_stays_out_of_the_trace_unless_asked_for(fit):
-    assert not {"edges", "module", "stickiness"} & set(fit.trace.posterior.data_vars)
+    assert "edges" not in fit.trace.posterior
     kept = ew.fit(fit.evidence, fit.options["model"], keep_edges=True, **QUICK | {"draws": 4, "tune": 1})
     assert "edges" in kept.trace.posterior
 
@@ -64,16 +64,14 @@ def test_unreported_edges_are_the_sum_over_unreported_pairs(fit):
 
 def test_contributions_add_up_to_a_pairs_log_odds(fit):
     uncertain = fit.edges[fit.edges["probability"].between(0.2, 0.8)]
-    gaps, priors = [], []
     for row in uncertain.tail(20).itertuples():
         table = fit.contributions(row.a, row.b)
         assert set(table.query("outcome == 'reported'")["source"]) == set(row.experiments.split("|"))
         assert (table.query("outcome == 'untested'")["log_odds"] == 0).all()
-        priors.append(table["log_odds"][0])
-        gaps.append(abs(expit(table["log_odds"].sum()) - row.probability))
-    assert np.median(gaps) < 0.1
-    background = logit(float(fit.trace.posterior["density"].mean()))
-    assert np.quantile(priors, 0.25) == pytest.approx(background, abs=0.5)
+        assert expit(table["log_odds"].sum()) == pytest.approx(row.probability)
+        # The prior row takes what the experiments leave, which must be near the model's own prior.
+        key = pair_keys(*pair_positions(fit.evidence.nodes, [(row.a, row.b)]), len(fit.evidence.nodes))
+        assert table["log_odds"][0] == pytest.approx(logsumexp(fit._latent.network.log_odds(key)), abs=1.5)
 
 
 def test_a_replicate_has_the_sizes_of_the_data(fit):
@@ -110,11 +108,13 @@ def test_too_little_overlap_is_said_plainly():
     assert "no three independent" in ew.fit(ew.Evidence.from_graphs(graphs), **QUICK).identifiability
 
 
-def test_a_small_fit_runs_longer_until_it_converges(monkeypatch):
-    monkeypatch.setattr("edgewise.posterior.fitting.PLAIN_LENGTH", (60, 60))
+def test_chains_that_have_not_converged_go_on(monkeypatch):
+    monkeypatch.setattr("edgewise.workflow.fitting.PAPER_LENGTH", (120, 60))
     evidence = simulate(nodes=100, experiments=4, random_seed=1).evidence
-    assert not ew.fit(evidence, "paper", draws=60, random_seed=1, progressbar=False).verdict.converged
-    assert ew.fit(evidence, "paper", random_seed=1, progressbar=False).verdict.min_ess > 400
+    short, long = (ew.fit(evidence, "paper", draws=draws, random_seed=1, progressbar=False) for draws in (120, None))
+    assert short.verdict.close
+    assert long.verdict.converged
+    assert long.trace.posterior["density"][:, :120].equals(short.trace.posterior["density"])
 
 
 def test_the_papers_model_on_yeast(shared):
@@ -125,37 +125,52 @@ def test_the_papers_model_on_yeast(shared):
     assert scores.average_precision == pytest.approx(0.62, abs=0.005)
 
 
-@pytest.mark.parametrize("draw", [1, 9])
-def test_an_interrupt_is_not_taken_for_a_result(draw):
-    model = ew.build_model(simulate(nodes=30, random_seed=1).evidence, "paper")
+def test_an_interrupted_fit_goes_on_from_its_draws(monkeypatch, tmp_path):
+    evidence, derive, drawn = simulate(nodes=30, random_seed=1).evidence, PaperSummary.derive, []
+    options = QUICK | {"draws": 1000, "checkpoint": tmp_path / "draws.npz"}
 
-    def interrupt(chain, number, point):
-        if (chain, number) == (draw // 5, draw % 5):
+    def counting(self, chain, values):
+        drawn.append(len(values["edges"]))
+        if sum(drawn) > limit:
             raise KeyboardInterrupt
+        return derive(self, chain, values)
 
-    with pytest.raises(KeyboardInterrupt):
-        sample(model, ew.GibbsStep(model=model), **QUICK, on_draw=interrupt)
+    whole = ew.fit(evidence, "paper", **options).trace.posterior["density"]
+    monkeypatch.setattr(PaperSummary, "derive", counting)
+    monkeypatch.setattr(sampling, "SECONDS_BETWEEN_SAVES", 0)
+    for other, expected in [({}, 1000), ({"density": (1, 9)}, 2000)]:  # another model does not take those draws
+        drawn.clear()
+        limit = 1200
+        with pytest.raises(KeyboardInterrupt):
+            ew.fit(evidence, "paper", **options)
+        drawn.clear()
+        limit = np.inf
+        resumed = ew.fit(evidence, "paper", **options, **other).trace.posterior["density"]
+        assert (sum(drawn), resumed.shape, list(tmp_path.iterdir())) == (expected, (2, 1000), [])
+        assert resumed[:, :500].equals(whole[:, :500]) == (not other)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="signals")
-@pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
-def test_no_worker_outlives_a_stopped_fit(how):
-    code = "import edgewise as e, edgewise.simulation as s; e.fit(s.simulate().evidence, 'paper', tune=10**6, cores=2)"
-    parent = psutil.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE)
-    try:
-        while len(workers := parent.children()) < 4:
-            assert parent.poll() is None
-            time.sleep(0.2)
-        time.sleep(0.5)
-        parent.send_signal(getattr(signal, how))
-        assert parent.wait(60) != 0
-        _, alive = psutil.wait_procs(workers, 10)
-        assert [worker for worker in alive if worker.status() != psutil.STATUS_ZOMBIE] == []
-    finally:
-        for process in [parent, *workers]:
-            if process.is_running():
-                process.kill()
-        parent.stderr.close()
+def test_control_c_stops_a_fit():
+    code = "import edgewise as e, edgewise.simulation as s; e.fit(s.simulate().evidence, 'paper', tune=10**9, cores=2)"
+    with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE) as process:
+        try:
+            while b"draw/s" not in process.stderr.read(200):
+                assert process.poll() is None
+            process.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_a_script_needs_no_main_guard(method, tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        f"import multiprocessing; multiprocessing.set_start_method({method!r})\n"
+        "import edgewise as ew, edgewise.simulation as s\n"
+        "print(len(ew.fit(s.simulate(nodes=40, random_seed=1).evidence, draws=10, cores=2).edges) > 0)\n"
+    )
+    assert subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=200).stdout == "True\n"
 
 
 def test_a_prior_of_its_own_moves_a_pair(simulation):

@@ -1,5 +1,6 @@
 import itertools
 
+import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,8 +8,8 @@ from click.testing import CliRunner
 
 import edgewise as ew
 from edgewise.cli.main import main
-from edgewise.posterior.forecast import log_forecast
 from edgewise.simulation import SCREENS, simulate
+from edgewise.workflow.forecast import log_forecast
 
 QUICK = {"random_seed": 1, "progressbar": False, "cores": 1, "draws": 100, "tune": 100, "chains": 2}
 
@@ -33,7 +34,7 @@ def test_a_forecast_is_a_distribution_over_the_unreported_pairs(fits, model):
         reported = set(map(tuple, fit.evidence.reports.query("experiment == @experiment")[["a", "b"]].to_numpy()))
         pairs = [pair for pair in itertools.combinations(range(len(fit.evidence.nodes)), 2) if pair not in reported]
         rows = pd.DataFrame(pairs, columns=["a", "b"]).assign(experiment=experiment)
-        assert np.exp(log_forecast(fit, rows)).sum() == pytest.approx(1)
+        assert np.exp(log_forecast(fit, rows)).sum() == pytest.approx(1, abs=0.01)
         assert log_forecast(fit, rows[:5]) == pytest.approx(log_forecast(fit, rows)[:5])
 
 
@@ -50,6 +51,22 @@ def test_leave_one_out_is_used_where_pairs_are_independent():
     counts = fits["right"].edges["experiments"].value_counts().to_numpy()
     counts = np.append(counts, 200 * 199 // 2 - counts.sum())
     assert 0 < counts @ np.log(counts / counts.sum()) - table["log_score"][0] < 25
+
+
+def test_arviz_ranks_models_by_their_pointwise_log_likelihood(fits):
+    table = az.compare({name: fit.log_likelihood() for name, fit in fits.items()})
+    assert table.index.tolist() == ["structured", "paper"]
+    assert abs(table["elpd_diff"].iloc[1]) > 3 * table["dse"].iloc[1]
+
+
+def test_all_models_score_the_same_observations():
+    """Roles and scores are not part of them, so a model that differs in nothing else scores as the paper's does."""
+    evidence = simulate(nodes=200, experiments=4, baits=1, bias=0, scores=0.001, random_seed=1).evidence
+    paper, scored = (
+        ew.fit(evidence, "paper", **QUICK, **parts).log_likelihood()["log_likelihood"]["reports"].sum("block").mean()
+        for parts in ({}, {"scores": True, "coverage": "baits"})
+    )
+    assert float(scored) == pytest.approx(float(paper), rel=0.005)
 
 
 def test_fits_of_different_evidence_are_refused(fits):

@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import networkx as nx
-import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
@@ -43,7 +42,7 @@ def test_graphml_is_the_network(awkward_fit, awkward_folder):
 
 def test_the_record_and_the_trace_open_without_edgewise(awkward_fit, awkward_folder):
     record = json.loads((awkward_folder / "run.json").read_text())
-    assert (record["format_version"], record["seed"], record["converged"]) == (2, 1, True)
+    assert (record["format_version"], record["seed"], record["converged"]) == (3, 1, True)
     assert record["max_rhat"] == awkward_fit.verdict.max_rhat
     assert record["account"]["kept"] == len(awkward_fit.evidence.reports)
     trace = xr.load_datatree(awkward_folder / "posterior.nc")
@@ -82,23 +81,30 @@ def test_a_truncated_file_is_named(awkward_folder, tmp_path, name):
 
 def test_loading_needs_neither_pymc_nor_pickle(awkward_folder):
     code = (
-        "import sys, edgewise; from edgewise.posterior import storage; classes = []; "
+        "import sys, edgewise; from edgewise.workflow import result; classes = []; "
         "sys.addaudithook(lambda event, _: event == 'pickle.find_class' and classes.append(_)); "
         "edgewise.load(sys.argv[1]).suggest_baits(); sys.exit('pymc' in sys.modules or bool(classes))"
     )
     assert subprocess.run([sys.executable, "-c", code, awkward_folder]).returncode == 0
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_fit_of_each_format_still_opens_whole(version, tmp_path):
-    folder = SAVED / f"fit-format-{version}"
-    fit = ew.load(folder)
-    for name in TABLES:
-        if (folder / f"{name}.tsv").exists():
-            written = pd.read_csv(folder / f"{name}.tsv", sep="\t").select_dtypes("number").dropna(axis=1)
-            np.testing.assert_allclose(getattr(fit, name)[written.columns], written, rtol=1e-6, atol=1e-12)
-    assert fit.explain(*fit.edges.iloc[0][["a", "b"]]).probability == fit.edges["probability"][0]
-    assert len(fit.sample_graphs(2, random_seed=1)) == 2
-    assert fit.options["hubs"] == (version == 2)
-    fit.save(tmp_path / "again", report=False)
-    assert ew.load(tmp_path / "again").replicate(1).equals(fit.replicate(1))
+@pytest.mark.parametrize("name", ["1", "2", "2-paper", "3"])
+def test_a_fit_of_each_format_still_opens_whole(name, tmp_path):
+    folder = SAVED / f"fit-format-{name}"
+    bare = shutil.copytree(folder, tmp_path / "bare", ignore=shutil.ignore_patterns("*.tsv"))
+    ew.load(bare).save(tmp_path / "again", report=name == "2")
+    for fit in map(ew.load, (bare, tmp_path / "again")):
+        for table in TABLES:
+            if not (folder / f"{table}.tsv").exists():
+                assert getattr(fit, table).empty
+                continue
+            written = pd.read_csv(folder / f"{table}.tsv", sep="\t", keep_default_na=False)
+            pd.testing.assert_frame_equal(getattr(fit, table), written, check_dtype=False, rtol=1e-6, atol=1e-12)
+        first = fit.edges.iloc[0]
+        assert first["b"] in fit.network_around(first["a"])
+        if name in ("1", "2"):
+            with pytest.raises(ew.InputError, match="make a new fit"):
+                fit.explain(first["a"], first["b"])
+        else:
+            assert fit.explain(first["a"], first["b"]).probability == pytest.approx(first["probability"])
+            assert len(fit.sample_graphs(2, random_seed=1)) == 2

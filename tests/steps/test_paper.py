@@ -11,13 +11,15 @@ from scipy import stats
 from scipy.special import betaln, expit, logit
 
 import edgewise as ew
-from edgewise.model.build import design_of
-from edgewise.model.design import lay_out
-from edgewise.model.parts import Parts
+from edgewise.model.arguments import own_priors
+from edgewise.model.density import Prior
+from edgewise.model.groups import find_patterns
+from edgewise.model.specification import specification_of
 from edgewise.simulation import simulate
-from edgewise.steps import chain as chain_module
-from edgewise.steps.chain import RATES, PaperChain, run_paper_chain
-from edgewise.steps.kernels import compute_posterior, count_errors, sample_graph, sample_theta
+from edgewise.steps import paper, paper_chain
+from edgewise.steps.draws import sample_beta, sample_binomial, sample_kinds
+from edgewise.steps.paper import compute_posterior, count_errors
+from edgewise.steps.paper_chain import THETA, PaperChain, run_paper_chain
 from edgewise.steps.shortcuts import Shortcuts
 
 LIMIT = 4.5  # standard errors
@@ -77,12 +79,12 @@ def test_a_fit_finds_the_exact_posterior(tiny):
 
 def test_any_shortcuts_keep_the_exact_posterior(tiny):
     own = pd.DataFrame({"a": ["A"], "b": ["D"], "probability": [0.8]})
-    design, rng = lay_out(tiny, Parts(), own), np.random.default_rng(1)
-    priors = dict(zip(RATES, (np.array([1, 9]), np.array([2, 4]), np.array([2, 3])), strict=True))
-    chain = PaperChain(design, RATES, {}, priors)
+    patterns, rng = find_patterns(tiny, own_priors(tiny, own)), np.random.default_rng(1)
+    priors = dict(zip(THETA, (Prior(1, 9), Prior(2, 4), Prior(2, 3)), strict=True))
+    chain = PaperChain(patterns, {}, priors)
     chain.start(rng)
     chain.shortcuts = Shortcuts(np.ones(7, bool), np.array([-0.5, -0.2, -0.4, 0.3, 0.5, 0, 1]), -1.0, 1.0)
-    chain._small_groups = 2
+    chain.small_groups = 2
     drawn = chain.advance(40_000, rng, tuning=False)
 
     def log_prior(graphs):
@@ -90,7 +92,7 @@ def test_any_shortcuts_keep_the_exact_posterior(tiny):
         return betaln(2 + free, 8 - free) + graphs[:, 2] * logit(0.8)
 
     graphs, weight = enumerate_graphs(tiny, log_prior)
-    assert distance(expit(drawn["log_odds"][None, :, design.group]), (weight @ graphs)[[0, 1, 2, 4, 5]]) < LIMIT
+    assert distance(expit(drawn["log_odds"][None, :, patterns.group_of]), (weight @ graphs)[[0, 1, 2, 4, 5]]) < LIMIT
     assert distance(drawn["density"][None], weight @ (2 + graphs.sum(axis=1) - graphs[:, 2]) / 10) < LIMIT
 
 
@@ -98,22 +100,22 @@ def test_the_conditionals_follow_the_models_log_probability():
     model = ew.build_model(
         simulate(nodes=30, random_seed=1).evidence, "paper", false_negative_prior=(2, 5), density=(1, 7)
     )
-    groups, rng = design_of(model).groups, np.random.default_rng(1)
+    groups, rng = specification_of(model).data.groups, np.random.default_rng(1)
     logp = model.compile_logp(jacobian=False, mode="FAST_COMPILE")
     count = len(model.coords["experiment"])
     theta, edges = rng.uniform(0.05, 0.4, 2 * count + 1), rng.binomial(groups.size - 1, 0.3)
 
     def at(theta, edges):
         parts = (logit(theta[:count]), logit(theta[count:-1]), logit(theta[-1]))
-        return logp({f"{name}_logodds__": value for name, value in zip(RATES, parts, strict=True)} | {"edges": edges})
+        return logp({f"{name}_logodds__": value for name, value in zip(THETA, parts, strict=True)} | {"edges": edges})
 
-    log_odds = compute_posterior(groups, theta[-1], theta[:count], theta[count:-1])
+    log_odds = compute_posterior(groups, theta[:count], theta[count:-1], theta[-1])
     for group, more in enumerate(np.eye(len(edges), dtype=int)):
         ways = np.log((groups.size[group] - edges[group]) / (edges[group] + 1))
         assert at(theta, edges + more) - at(theta, edges) == pytest.approx(log_odds[group] + ways, abs=1e-6)
 
     prior = np.array([(1, 1)] * count + [(2, 5)] * count + [(1, 7)], float)
-    draws = np.array([sample_theta(count_errors(groups, edges, prior), rng) for _ in range(2000)])
+    draws = np.array([sample_beta(prior + count_errors(groups, edges, count), rng) for _ in range(2000)])
     for index in range(len(theta)):  # three points of the log-probability fix the two parameters of a Beta
         values = np.array([0.1, 0.3, 0.6])
         heights = [at(np.where(np.arange(len(theta)) == index, value, theta), edges) for value in values]
@@ -124,31 +126,39 @@ def test_the_conditionals_follow_the_models_log_probability():
 @pytest.mark.parametrize("size", [1, 3, 40, 5000, 10**8])
 @pytest.mark.parametrize("log_odds", [-17.0, -6.0, -0.3, 2.5])
 def test_a_groups_edges_are_binomial(size, log_odds):
-    rng, edges = np.random.default_rng(1), np.empty(100_000, np.int64)
-    sample_graph(np.full(len(edges), size), np.full(len(edges), log_odds), edges, rng)
+    rng = np.random.default_rng(1)
+    edges = sample_binomial(np.full(100_000, size), np.full(100_000, log_odds), rng)
     binomial = stats.binom(size, expit(log_odds))
     values, position = np.unique(edges, return_inverse=True)
     uniform = binomial.cdf(values)[position] - rng.random(len(edges)) * binomial.pmf(values)[position]
     assert stats.kstest(uniform, "uniform").pvalue > 1e-5
 
 
+@pytest.mark.parametrize("size", [1, 40])
+def test_a_groups_kinds_are_multinomial(size):
+    chance = np.array([0.35, 0.05, 0.3, 0.2, 0.1])
+    counts = sample_kinds(np.full(20_000, size), np.tile(chance[1:], (20_000, 1)), np.random.default_rng(1))
+    assert (counts.sum(axis=1) == size).all()
+    assert stats.chisquare(counts.sum(axis=0), 20_000 * size * chance).pvalue > 1e-5
+
+
 def calibration_p_value(replicates=300):
     """Simulation-based calibration: the rank of a true rate among its posterior draws is uniform."""
     rng, ranks = np.random.default_rng(1), []
-    priors = dict(zip(RATES, (np.array([2, 60]), np.array([5, 7]), np.array([4, 30])), strict=True))
+    priors = dict(zip(THETA, (Prior(2, 60), Prior(5, 7), Prior(4, 30)), strict=True))
     a, b = np.triu_indices(25, 1)
     for _ in range(replicates):
-        alpha, beta, density = (rng.beta(*priors[name], size) for name, size in zip(RATES, (3, 3, 1), strict=True))
+        alpha, beta, density = (rng.beta(*priors[name][:2], size) for name, size in zip(THETA, (3, 3, 1), strict=True))
         graph = rng.random(len(a)) < density
         experiment, pair = np.nonzero(rng.random((3, len(a))) < np.where(graph, 1 - beta[:, None], alpha[:, None]))
         evidence = ew.Evidence.from_arrays(a[pair], b[pair], experiment, nodes=25, experiments=3)
-        chain = PaperChain(lay_out(evidence, Parts()), RATES, {}, priors)
+        chain = PaperChain(find_patterns(evidence), {}, priors)
         chain.start(rng)
         chain.advance(200, rng, tuning=True)
         drawn = chain.advance(9 * 30, rng, tuning=False)
         truth = (alpha[0], beta[0], density[0])
         ranks.append(
-            [(drawn[name].reshape(270, -1)[::30, 0] < true).sum() for name, true in zip(RATES, truth, strict=True)]
+            [(drawn[name].reshape(270, -1)[::30, 0] < true).sum() for name, true in zip(THETA, truth, strict=True)]
         )
     return min(stats.chisquare(np.bincount(column, minlength=10)).pvalue for column in np.transpose(ranks))
 
@@ -158,11 +168,12 @@ def test_the_posterior_is_calibrated():
 
 
 def test_these_checks_reject_a_sampler_that_counts_only_replicated_edges(tiny, monkeypatch):
-    def forgetful(groups, edges, prior):
-        return count_errors(groups, edges * (np.diff(groups.report_start) > 1), prior)
+    def forgetful(groups, edges, count):
+        return count_errors(groups, edges * (np.diff(groups.report_start) > 1), count)
 
-    monkeypatch.setattr(chain_module, "_cycle", chain_module._cycle.py_func)
-    monkeypatch.setattr(chain_module, "count_errors", forgetful)
+    monkeypatch.setattr(paper_chain, "_run", paper_chain._run.py_func)
+    monkeypatch.setattr(paper_chain, "cycle", paper.cycle.py_func)
+    monkeypatch.setattr(paper, "count_errors", forgetful)
     assert distance_from_case_14(tiny) > LIMIT
     assert calibration_p_value(60) < 1e-4
 

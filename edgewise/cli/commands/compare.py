@@ -17,8 +17,8 @@ def command(folders: tuple[Path, ...], seed: int | None, cores: int | None, quie
 
     Prints a table, best first, of how well each model predicts reports that it has not seen.
     """
-    from edgewise.workflow.variants import compare
     from edgewise.tables import write_table
+    from edgewise.workflow.variants import compare
 
     fits = {str(folder): open_fit(folder) for folder in folders}
     write_table(

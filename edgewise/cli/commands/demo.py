@@ -28,7 +28,7 @@ def command(output: Path, seed: int, model: str, cores: int | None, quiet: bool)
     click.echo(f"Simulated {len(simulation.edges):,} true edges. {simulation.evidence.summary()}")
     if not quiet:
         click.echo("Fitting. The first run on a machine also compiles the sampler, and takes longer.", err=True)
-    fit = edgewise.fit(simulation.evidence, model, draws=1000, random_seed=seed, cores=cores, progressbar=not quiet)
+    fit = edgewise.fit(simulation.evidence, model, random_seed=seed, cores=cores, progressbar=not quiet)
     save_and_tell(fit, output)
     scores = accuracy(fit, simulation)
     with add_to_folder(output, "fit") as staging:

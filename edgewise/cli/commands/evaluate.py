@@ -18,6 +18,7 @@ from edgewise.errors import InputError
 @click.option("--calibration", is_flag=True, help="Also show the fit's share of true pairs at each probability.")
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Also write the table here.")
 @options.seed
+@options.kind
 def command(
     folder: Path,
     complexes: Path | None,
@@ -28,6 +29,7 @@ def command(
     calibration: bool,
     output: Path | None,
     seed: int | None,
+    kind: str,
 ) -> None:
     """Judge a saved fit, beside the baselines, against a reference.
 
@@ -47,7 +49,9 @@ def command(
             raise InputError(f"{output} is also an input, and would be lost. Choose another name.")
     reference = (evaluation.read_complexes if complexes else evaluation.read_pairs)(given[0]) if given else None
     annotations = evaluation.read_annotations(functions) if functions else None
-    estimates = evaluation.with_baselines(open_fit(folder), list(map(evaluation.read_pairs, gold)), random_seed=seed)
+    estimates = evaluation.with_baselines(
+        open_fit(folder, kind), list(map(evaluation.read_pairs, gold)), random_seed=seed
+    )
     tables = [evaluation.compare(estimates, reference, annotations=annotations, complete=bool(truth))]
     if calibration and reference:
         judge = reference.covering(estimates["fit"].evidence) if truth else reference

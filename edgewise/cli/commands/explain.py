@@ -10,11 +10,12 @@ from edgewise.cli.saving import open_fit
 @click.argument("folder", type=options.saved_folder)
 @click.argument("a")
 @click.argument("b")
-def command(folder: Path, a: str, b: str) -> None:
+@options.kind
+def command(folder: Path, a: str, b: str, kind: str) -> None:
     """Say why a pair has its probability.
 
     Lists who reported the pair A and B, who tested and missed it, and what each adds to its log odds.
     """
     from edgewise.posterior.questions import explain
 
-    click.echo(explain(open_fit(folder), a, b))
+    click.echo(explain(open_fit(folder, kind), a, b))

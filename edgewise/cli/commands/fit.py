@@ -8,6 +8,8 @@ from edgewise.cli.inputs import input_options, read_inputs
 from edgewise.cli.model_options import model_options, resolve
 from edgewise.cli.saving import save_and_tell
 
+CHECKPOINT = ".edgewise-draws.npz"
+
 
 @click.command()
 @options.output
@@ -29,12 +31,16 @@ def command(
     no_report: bool,
     **sampling: Any,
 ) -> None:
-    """Merge experiments into a probability for every edge."""
+    """Merge experiments into a probability for every edge.
+
+    A long run that is stopped goes on from its draws so far when the same command is given again.
+    """
     import edgewise
     from edgewise.output import check_folder
 
     check_folder(output, "fit", inputs["files"])
     evidence = read_inputs(inputs)
     click.echo(evidence.summary())
-    fit = edgewise.fit(evidence, random_seed=seed, progressbar=not quiet, **sampling, **resolve(model, evidence))
+    sampling |= {"random_seed": seed, "progressbar": not quiet, "checkpoint": output / CHECKPOINT}
+    fit = edgewise.fit(evidence, **sampling, **resolve(model, evidence))
     save_and_tell(fit, output, report=not no_report)

@@ -18,8 +18,8 @@ def command(folder: Path, experiments: tuple[str, ...], seed: int | None, cores:
 
     Fits again without each of the EXPERIMENTS, by default the ten largest, and prints a table.
     """
-    from edgewise.workflow.variants import influence
     from edgewise.tables import write_table
+    from edgewise.workflow.variants import influence
 
     table = influence(open_fit(folder), experiments or None, random_seed=seed or 0, cores=cores, progressbar=not quiet)
     write_table(table, sys.stdout, float_format="%.1f")

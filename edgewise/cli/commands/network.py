@@ -18,7 +18,8 @@ from edgewise.cli.saving import open_fit
 @click.option(
     "-o", "--output", type=options.output_folder, help="Folder for edges.tsv, network.graphml and network.png."
 )
-def command(folder: Path, genes: tuple[str, ...], output: Path | None, **cut: Any) -> None:
+@options.kind
+def command(folder: Path, genes: tuple[str, ...], output: Path | None, kind: str, **cut: Any) -> None:
     """Show the network around some genes.
 
     Prints its edges as a table, or with -o writes the table, GraphML and a picture.
@@ -29,7 +30,7 @@ def command(folder: Path, genes: tuple[str, ...], output: Path | None, **cut: An
     from edgewise.posterior.questions import neighbourhood
     from edgewise.tables import write_table
 
-    fit = open_fit(folder)
+    fit = open_fit(folder, kind)
     nodes, edges = neighbourhood(fit, genes, **cut)
     size = (
         f"Nodes: {len(nodes):,}. Edges: {len(edges):,}. Expected false edges: {(1 - edges['probability']).sum():.1f}."
@@ -40,7 +41,9 @@ def command(folder: Path, genes: tuple[str, ...], output: Path | None, **cut: An
         return
     from edgewise.report import plot_network
 
-    with write_folder(output, "neighbourhood", {"fit": folder, "genes": genes, "options": cut}) as staging:
+    with write_folder(
+        output, "neighbourhood", {"fit": folder, "genes": genes, "options": cut | {"kind": kind}}
+    ) as staging:
         write_table(with_symbols(fit, edges), staging / "edges.tsv", float_format="%.8g")
         write_graphml(staging / "network.graphml", nodes, edges)
         (staging / "network.png").write_bytes(plot_network(fit, genes, **cut).png())

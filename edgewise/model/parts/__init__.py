@@ -12,3 +12,6 @@ SWITCHES = {
 
 MODELS = {"structured": ("coverage", "dependence", "modules", "hubs", "sticky", "scores"), "paper": ()}
 """The parts of each named model."""
+
+EDGES_PER_NODE = 18.0
+"""The default ceiling on the size of the network, with any part on."""

@@ -1,24 +1,28 @@
 """The user's own numbers about pairs and nodes, with learned coefficients. Each column is standardised first."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pymc as pm
 
 from edgewise.errors import InputError
+from edgewise.model.links import Link
 from edgewise.model.part import Feature, Part, Terms
 from edgewise.pairs import find, pair_keys
 
+SLICES = 256  # of a column's distribution
 MOST_DEVIATIONS = 5  # from the mean: one wild value must not decide a coefficient
 
 
 @dataclass(frozen=True, eq=False)
 class PairCovariates(Part):
-    """Adds `pair_coefficient` times each column to a pair's prior log odds. A pair with no value gets the mean.
+    """Adds `pair_coefficient` times each column to a pair's prior log odds.
 
-    Reported and unreported pairs may have been listed for different reasons, as when only the reported ones were looked
-    up. So a column says something only by how pairs differ within each of these two classes, as far as listing differs.
+    Being listed is no evidence: whatever the coefficient, the listed pairs' odds are scaled to the same mean as those of
+    the others. Where reported and unreported pairs are listed unequally often, as when only the reported ones were looked
+    up, each class is centred and scaled by itself, in proportion.
     """
 
     table: pd.DataFrame
@@ -30,13 +34,23 @@ class PairCovariates(Part):
         a, b = (_positions(layout.evidence.nodes, self.table[end]) for end in "ab")
         known = (a >= 0) & (b >= 0) & (a != b)
         values = _standardise(values[known], pair_keys(a, b, layout.node_count)[known], self.name)
-        features = []
-        for _, column in values.items():
-            keys, own = column.dropna().index.to_numpy(), column.dropna().to_numpy()
-            reported = find(layout.keys, keys) >= 0
-            features.append(Feature(None, keys, own - _centres(own, reported, len(layout.keys), layout.pair_count)))
+        reported = find(layout.keys, values.index.to_numpy()) >= 0
+        listed = np.array([values[reported].count(), values[~reported].count()])
+        listed = listed / [[len(layout.keys)], [max(layout.pair_count - len(layout.keys), 1)]]
+        favoured = 1 - listed.min(axis=0) / listed.max(axis=0)
+        for own in (reported, ~reported):
+            values[own] -= favoured * values[own].mean().fillna(0)
+
+        def features(table: pd.DataFrame) -> list[Feature]:
+            columns = (column.dropna() for _, column in table.items())
+            return [Feature(None, column.index.to_numpy(), column.to_numpy()) for column in columns]
+
         pm.modelcontext(None).add_coord("pair_covariate", list(values))
-        terms.add_to_prior(pm.Normal("pair_coefficient", 0, 1, dims="pair_covariate"), features)
+        coefficient = pm.Normal("pair_coefficient", 0, 1, dims="pair_covariate")
+        terms.add_to_prior(coefficient, features(values))
+        own_share = 0 * values + np.outer(reported, favoured)
+        terms.add_to_prior(coefficient, features(own_share - 1), link=_log_mean_odds(values))
+        terms.add_to_prior(coefficient, features(-own_share[reported]), link=_log_mean_odds(values[reported]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +70,26 @@ class NodeCovariates(Part):
         terms.add_to_detection(coefficient, values.reindex(range(len(nodes))).fillna(0).to_numpy().T)
 
 
-def _centres(values: np.ndarray, reported: np.ndarray, reported_count: int, pair_count: int) -> np.ndarray:
-    """What to take off each value. It is nothing if reported pairs were listed no more often than the others."""
-    listed = reported.sum() / reported_count, (~reported).sum() / max(pair_count - reported_count, 1)
-    favoured = 1 - min(listed) / max(listed)
-    means = [values[own].mean() if own.any() else 0 for own in (reported, ~reported)]
-    return favoured * np.where(reported, *means)
+def _log_mean_odds(values: pd.DataFrame) -> Link:
+    """For each column, the log of the mean of exp(coefficient times value). Correlated columns get a bound on it."""
+    slices = [
+        np.array_split(np.sort(column.dropna()), min(SLICES, max(column.count(), 1))) for _, column in values.items()
+    ]
+    points, weights = np.zeros((2, len(slices), SLICES))
+    for column, own in enumerate(slices):
+        points[column, : len(own)] = [part.sum() / max(len(part), 1) for part in own]
+        weights[column, : len(own)] = [max(len(part), 1) for part in own]
+    stretch = max(np.linalg.eigvalsh(values.corr().fillna(0)).max(), 1)
+    points, weights = points * stretch, weights / weights.sum(axis=1, keepdims=True)
+
+    def function(coefficient: Any, math: Any) -> Any:
+        return math.log((weights * math.exp(coefficient[:, None] * points)).sum(axis=1)) / stretch
+
+    def slope(coefficient: np.ndarray) -> np.ndarray:
+        odds = weights * np.exp(coefficient[:, None] * points)
+        return (odds * points).sum(axis=1) / odds.sum(axis=1) / stretch
+
+    return Link(function, slope)
 
 
 def _positions(nodes: pd.Index, labels: pd.Series) -> np.ndarray:

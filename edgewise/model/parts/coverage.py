@@ -43,7 +43,10 @@ class Coverage(Part):
         # An edge is missed for sure if it is untested, however sensitive the assay, so the chance is not linear in rates.
         exposure = -np.log1p(tested * np.expm1(-rate.clip(max=20))) / rate.clip(max=20)
         by_slot, by_hit = (
-            [np.where(learned[at], weight * np.where(unseen, share[slots.side[at]], 1), 1) for share in (exposure, tested)]
+            [
+                np.where(learned[at], weight * np.where(unseen, share[slots.side[at]], 1), 1)
+                for share in (exposure, tested)
+            ]
             for at, weight, unseen in ((slice(None), effort, idle), (ends, hit_effort, layout.alone))
         )
         return Weights(*by_slot, *(weight.prod(axis=0) for weight in by_hit), leverage=leverage)

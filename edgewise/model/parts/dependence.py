@@ -9,7 +9,7 @@ from edgewise.model.part import Events, Part, Terms, Weights
 from edgewise.model.parts.gamma import Counts, Units, gamma_weights
 
 INDEPENDENT_SHARE = 0.75  # of an experiment's pairs, up to which another may find them again with no hint of copying
-DOUBT = 5  # pairs added to the smaller experiment's size, since a few pairs are easily all found again
+DOUBT = 2  # pairs added to the smaller experiment's size, since a few pairs are easily all found again
 LEAST_PRIOR = 1e-3
 USUAL_SHAPE = 2.0
 
@@ -60,7 +60,8 @@ class Dependence(Part):
         exposure = events.false_expected / previous.background
         spare = exposure[: len(shared_side)]
         exposure = np.bincount(unit, exposure - spare[slots.side]) + np.bincount(shared_side, spare)[side]
-        members = np.where(node > 0, 1, layout.node_count + 1 - np.bincount(side)[side])
+        members = np.append(False, layout.spaces.active)[node]
+        members = np.where(node > 0, members, layout.active_count - np.bincount(side, members)[side])
         units = Units(unit[layout.hits.ends], side, members)
         weight, hit_weight, _ = gamma_weights(layout, units, Counts(events.false, exposure.clip(0)), USUAL_SHAPE)
         return Weights(background=weight[unit], hit_background=hit_weight.prod(axis=0))

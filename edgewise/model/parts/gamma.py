@@ -51,7 +51,10 @@ def gamma_weights(
     same_pair = pd.factorize((ends * len(layout.keys) + layout.hits.pair).ravel())[0]
     own_events = np.bincount(same_pair, np.tile(counts.events, 2))[same_pair].reshape(ends.shape)
     hits = units.totals(1.0)
-    alone, others = hits[ends] == np.bincount(same_pair)[same_pair].reshape(ends.shape), (events[ends] - own_events).clip(0)
+    alone, others = (
+        hits[ends] == np.bincount(same_pair)[same_pair].reshape(ends.shape),
+        (events[ends] - own_events).clip(0),
+    )
     other_exposure = (counts.exposure[ends] - counts.own_exposure).clip(0)
     own_exposure = np.broadcast_to(counts.own_exposure, ends.shape)
     missed = (counts.exposure - units.totals(own_exposure)).clip(0) * units.members

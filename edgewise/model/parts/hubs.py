@@ -8,7 +8,7 @@ from edgewise.model.part import Feature, Part, Terms
 from edgewise.pairs import node_totals
 
 PRIOR_PAIRS = 1.0
-MANY_REPEATS = 100  # within one family, whose artefacts repeat too: far fewer say little of a node's degree
+MANY_REPEATS = 50  # within one family, whose artefacts repeat too: far fewer say little of a node's degree
 UNCHECKED = 0.3  # the chance of confirmation of a node that only one family has seen, over that of the others
 
 
@@ -34,10 +34,14 @@ class Hubs(Part):
             return crossed + within**2 / (within + MANY_REPEATS)
 
         place = ends[:, hits.pair].ravel(), np.tile(source[hits.experiment], 2)
-        seen_by = np.diff(sparse.csr_array((np.ones(len(place[0])), place), (layout.node_count, source.max() + 1)).indptr)
-        chance = np.where(seen_by > 1, 1, UNCHECKED)
+        seen_by = np.diff(
+            sparse.csr_array((np.ones(len(place[0])), place), (layout.node_count, source.max() + 1)).indptr
+        )
+        chance = np.where(seen_by > 1, 1, UNCHECKED) * layout.spaces.active
         count = PRIOR_PAIRS + evidence(*total)
         weight = count / (PRIOR_PAIRS + chance * evidence(*total).sum() / chance.sum())
         left_out = sum(np.log((PRIOR_PAIRS + evidence(*(total[:, end] - own))) / count[end]) for end in ends)
-        feature = Feature(np.log(weight / weight.mean()), layout.keys, left_out, np.zeros(len(layout.keys)))
-        terms.add_to_prior(pm.Beta("hub_strength", 3, 1), feature, kinds=terms.other_kinds)
+        feature = Feature(
+            np.log(weight / weight[layout.spaces.active].mean()), layout.keys, left_out, np.zeros(len(layout.keys))
+        )
+        terms.add_to_prior(pm.Beta("hub_strength", 4, 1), feature, kinds=terms.other_kinds)

@@ -19,15 +19,17 @@ from edgewise.model.layout import Layout
 from edgewise.model.part import Feature, Part, Terms
 from edgewise.pairs import find, node_totals
 
-COMPLEX_SHARE = 1 / 4  # of the assumed number of edges, at most
-MOST_INDIRECT_SHARE = 0.45  # of the edges outside complexes
+COMPLEX_SHARE = 2 / 9  # of the assumed number of edges, at most
+MOST_INDIRECT_SHARE = 0.4  # of the edges outside complexes
+MOST_LEVEL = 0.15
 EVEN_CONTEXT = 0.25  # at which the odds of one complex are about `complex_level`
-LONE_PARTNERS = 6.0  # times `complex_level`: the complex partners of a node with which it shares no others
-NEAR_CONTEXT = 0.05  # from which an indirect association becomes likelier
-CONTACTS = 14.0  # the number of fellow subunits at which a subunit touches half of them
+LONE_PARTNERS = 4.0  # times `complex_level`: the complex partners of a node with which it shares no others
+NEAR_CONTEXT = 0.01  # the odds of an indirect association rise as the cube of the context plus this
+CONTACTS = 15.0  # the number of fellow subunits at which a subunit touches half of them
 LEAST_CONTEXT, MOST_LISTED = 0.04, 20  # times the reported pairs: weaker contexts count as none
 BINARY_WEIGHT = 0.4  # of a binary assay's hit in the context
 USUAL_SURPRISE = 4.0
+MOST_OF_ONE = 0.2  # the context that one common partner can give: any two preys of a bait have one
 
 # Every assay sees direct contacts in a complex best. It sees the other kinds at a product of these shares.
 VISIBILITY = {  # with their Beta priors
@@ -39,7 +41,7 @@ VISIBILITY = {  # with their Beta priors
     "binary": {"outside complexes": (OTHER, (6, 3))},
 }
 BRIDGING = {  # with their bounds: an assay that saw indirect pairs as well as direct ones would not be a binary one
-    "binary": {"in complexes": (["complex_indirect"], (0, 0.25)), "outside": (["other_indirect"], (0, 0.25))}
+    "binary": {"in complexes": (["complex_indirect"], (0, 0.3)), "outside": (["other_indirect"], (0, 0.3))}
 }
 
 
@@ -50,14 +52,14 @@ class Modules(Part):
         layout, count = terms.layout, terms.layout.node_count
         terms.kinds, terms.reserved_share = KINDS, COMPLEX_SHARE
         keys, context, least = shared_partners(layout, terms.novelty)
-        importance, lone = np.minimum(1, 12 * context**2), LONE_PARTNERS / count
+        importance, lone = np.minimum(1, 12 * context**2), LONE_PARTNERS / layout.active_count
         odds = ((context - least) / (EVEN_CONTEXT - least)) ** 4 / (1 - 0.9 * context) + lone
 
         def excess(log_level: float) -> float:
             edges = expit(log_level + np.log(odds)).sum() + np.exp(log_level) * lone * (layout.pair_count - len(keys))
-            return edges - COMPLEX_SHARE * count * float(layout.plan.edges_per_node or 0) / 2
+            return edges - COMPLEX_SHARE * layout.active_count * float(layout.plan.edges_per_node or 0) / 2
 
-        ceiling = 1.0 if excess(0) <= 0 else float(np.exp(brentq(excess, -60, 0)))
+        ceiling = MOST_LEVEL if excess(np.log(MOST_LEVEL)) <= 0 else float(np.exp(brentq(excess, -60, 0)))
         layout.plan.estimates["ceiling on complex_level"] = ceiling
         terms.add_to_prior(pm.Uniform("complex_level", 0, ceiling), kinds=COMPLEX, link="log")
 
@@ -115,7 +117,7 @@ def shared_partners(layout: Layout, novelty: np.ndarray | float = 1.0) -> tuple[
     arrays = graph.indptr.astype(np.int64), graph.indices.astype(np.int32), graph.data, 1 + (graph**2).sum(axis=1)
     room, least = MOST_LISTED * len(layout.keys) + 100_000, LEAST_CONTEXT
     keys, context = np.empty(room, np.int64), np.empty(room)
-    while (found := _list_contexts(*arrays, least, keys, context)) > room:
+    while (found := _list_contexts(*arrays, MOST_OF_ONE, least, keys, context)) > room:
         least *= 1.25
     order = np.argsort(keys[:found])
     return keys[order], context[order], least
@@ -127,12 +129,13 @@ def _list_contexts(
     partner: np.ndarray,
     weight: np.ndarray,
     norm: np.ndarray,
+    most_of_one: float,
     least: float,
     keys: np.ndarray,
     context: np.ndarray,
 ) -> int:
     count, found = len(norm), 0
-    shared, own, touched = np.zeros(count), np.zeros(count), np.empty(count, np.int64)
+    (shared, largest, own), touched = np.zeros((3, count)), np.empty(count, np.int64)
     for a in range(count):
         reached = 0
         for entry in range(start[a], start[a + 1]):
@@ -146,9 +149,11 @@ def _list_contexts(
                     touched[reached] = b
                     reached += 1
                 shared[b] += weight[entry] * weight[other] + 1e-300
+                largest[b] = max(largest[b], weight[entry] * weight[other])
         for b in touched[:reached]:
-            cosine = shared[b] / np.sqrt((norm[a] - own[b]) * (norm[b] - own[b]))
-            shared[b] = 0
+            scale = np.sqrt((norm[a] - own[b]) * (norm[b] - own[b]))
+            cosine = (shared[b] - largest[b]) / scale + min(largest[b] / scale, most_of_one)
+            shared[b] = largest[b] = 0
             if cosine > least:
                 if found == len(keys):
                     return found + 1
