@@ -18,12 +18,11 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
-from edgewise.steps.chain import RATES
+from edgewise.steps.paper_chain import THETA
 from scipy import sparse
 
 import edgewise as ew
-from edgewise.model.design import lay_out
-from edgewise.model.parts import Parts
+from edgewise.model.groups import find_patterns
 from edgewise.simulation import SCREENS, simulate
 
 YEAST = Path(__file__).parents[2] / "shared/data/yeast/physical.tsv.gz"
@@ -32,14 +31,14 @@ QUIET = {"cores": 1, "quiet": True, "compute_convergence_checks": False}
 
 def summed_out(evidence):
     """The same posterior for NUTS: a mixture over the patterns of reports, started where the data point."""
-    design = lay_out(evidence, Parts())
+    design = find_patterns(evidence)
     groups, count = design.groups, design.experiment_count
     ones = np.ones(len(groups.report_experiment))
     pattern = sparse.csr_array(
         (ones, groups.report_experiment, groups.report_start), (len(groups.size), count)
     ).toarray()
     with pm.Model() as model:
-        alpha, beta = (pm.Beta(name, 1, 1, shape=count) for name in RATES[:2])
+        alpha, beta = (pm.Beta(name, 1, 1, shape=count) for name in THETA[:2])
         density = pm.Beta("density", 1, 1)
         off = pt.log1p(-density) + pt.log1p(-alpha).sum() + pattern @ (pt.log(alpha) - pt.log1p(-alpha))
         on = pt.log(density) + pt.log(beta).sum() + pattern @ (pt.log1p(-beta) - pt.log(beta))
@@ -47,7 +46,7 @@ def summed_out(evidence):
     replicated = groups.size[pattern.sum(axis=1) > 1].sum()
     recovered = (groups.size * (pattern.sum(axis=1) > 1)) @ pattern
     start = [(design.hit_count - recovered + 1) / design.pair_count, 1 - (recovered + 1) / (replicated + 2)]
-    return model, dict(zip(RATES, [*start, replicated / design.pair_count], strict=True))
+    return model, dict(zip(THETA, [*start, replicated / design.pair_count], strict=True))
 
 
 def rate(name, sample):
@@ -57,7 +56,7 @@ def rate(name, sample):
     trace = sample(warm=False)
     seconds = time.process_time() - start
     posterior = trace["posterior"].to_dataset()
-    names = [name for name in RATES if name in posterior]
+    names = [name for name in THETA if name in posterior]
     ess, rhat = (check(posterior[names]) for check in (az.ess, az.rhat))
     least, worst = min(float(ess[name].min()) for name in names), max(float(rhat[name].max()) for name in names)
     print(f"  {name}: {least / seconds:,.4g} a second ({least:,.0f} in {seconds:.2f} s, R-hat {worst:.3f})", flush=True)
@@ -70,7 +69,7 @@ def ours(evidence, draws):
     def sample(warm):
         with model:
             return pm.sample(
-                10 if warm else draws, tune=500, chains=4, step=ew.GibbsStep(), var_names=RATES, random_seed=1, **QUIET
+                10 if warm else draws, tune=500, chains=4, step=ew.GibbsStep(), var_names=THETA, random_seed=1, **QUIET
             )
 
     return rate("edgewise", sample)
@@ -104,11 +103,11 @@ def stock(_):
     evidence = simulate(nodes=40, random_seed=1).evidence
     labels = every_label(evidence)
     with pm.Model() as model:
-        alpha, beta = (pm.Beta(name, 1, 1, shape=(len(labels), 1)) for name in RATES[:2])
+        alpha, beta = (pm.Beta(name, 1, 1, shape=(len(labels), 1)) for name in THETA[:2])
         edges = pm.Bernoulli("edges", pm.Beta("density", 1, 1), shape=labels.shape[1])
         pm.Bernoulli("reports", pt.where(edges, 1 - beta, alpha), observed=labels)
     start = {"edges": (labels.sum(axis=0) > 1).astype(int), "density": 0.05}
-    start |= {name: np.full((len(labels), 1), value) for name, value in zip(RATES, (0.01, 0.15), strict=False)}
+    start |= {name: np.full((len(labels), 1), value) for name, value in zip(THETA, (0.01, 0.15), strict=False)}
 
     def sample(warm):
         return pm.sample(
@@ -156,9 +155,8 @@ def one_size(share, arguments):
         evidence, arguments.model, draws=arguments.draws, tune=arguments.tune, random_seed=1, progressbar=False
     )
     seconds = time.perf_counter() - start
-    own, worker = (resource.getrusage(who).ru_maxrss / 1e6 for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    print(f"{evidence}: {seconds:.1f} s; peak {own:.2f} GB, and {worker:.2f} GB in a worker, with what it shares")
-    print(f"  R-hat {fit.verdict.max_rhat:.3f}", flush=True)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"{evidence}: {seconds:.1f} s; peak {peak:.2f} GB; {fit.options['draws']} draws. {fit.verdict}", flush=True)
     return seconds / len(evidence.reports), seconds
 
 

@@ -1,12 +1,15 @@
-"""The default model's accuracy, beside the paper's.
+"""The default model's accuracy: on simulations, and on the panel of real data in ../shared.
 
-python benchmarks/structured.py simulations [--replicates 8] [--only NAME ...]
-python benchmarks/structured.py yeast          two seeds at default settings: accuracy, convergence and time
-python benchmarks/structured.py parts          what each part adds on yeast, with short chains
-python benchmarks/structured.py bare           four of yeast's screens, without bait roles or methods
+python benchmarks/structured.py simulations [--replicates N] [--only WORD...]
+python benchmarks/structured.py kinds        each probability's calibration, and the intervals' coverage
+python benchmarks/structured.py panel        each set beside its baselines, and two seeds on yeast
+python benchmarks/structured.py parts        yeast, changing one thing at a time
+python benchmarks/structured.py complexes    maximum matching ratio on yeast, beside Markov clustering
+python benchmarks/structured.py covariates   yeast with two covariates of pure noise
 """
 
 import argparse
+import sys
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -14,13 +17,20 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
+from kinds import simulate_kinds
+from scipy import sparse
+from scipy.optimize import linear_sum_assignment
 
 import edgewise as ew
 from edgewise import baselines, evaluation
 from edgewise.simulation import SCREENS, Design, simulate
 
-YEAST = Path(__file__).parents[2] / "shared/data/yeast"
-SHORT = {"draws": 100, "tune": 150, "chains": 2}
+SHARED = Path(__file__).parents[2] / "shared"
+YEAST = SHARED / "data/yeast"
+PANEL = {"yeast": YEAST / "physical.tsv.gz"} | {
+    name: SHARED / f"data/panel/{name}/evidence.tsv.gz" for name in ("human", "yeast_y2h", "yeast_purifications")
+}
+SHORT = {"draws": 200, "chains": 2}
 WELL_FILLED = 400  # pairs in a bin, whose share then has a standard error of at most 0.025
 
 
@@ -40,33 +50,22 @@ SETTINGS = {
     "bipartite with hubs": Design(graph=bipartite_with_hubs(), experiments=4, **NOISY),
     "partial, sticky": replace(SCREENS, **FLAWED, shared_errors=0, study_bias=0),
     "partial, sticky, shared": replace(SCREENS, **FLAWED),
-    "the same, baits given": replace(SCREENS, **FLAWED),
     "the same, one family": replace(SCREENS, **FLAWED, family="pull-down"),
-    "the same, no bait roles": replace(SCREENS, **FLAWED, baits=0),
     "the same, scores": replace(SCREENS, **FLAWED, scores=1.5),
-    "the same, no complexes": replace(SCREENS, **FLAWED, graph="preferential", edges_per_node=2),
     "every fault": replace(SCREENS, nodes=1500),
 }
-
-
-def with_baits(simulation):
-    """The evidence with each screen's true list of baits, including those that caught nothing."""
-    evidence = simulation.evidence
-    screens = zip(evidence.experiments.index, simulation.outcomes, strict=True)
-    return replace(evidence, tested={name: ew.Tested(list(evidence.nodes[own.baits])) for name, own in screens})
 
 
 def simulations(arguments):
     for name, design in SETTINGS.items():
         if arguments.only and not any(word in name for word in arguments.only):
             continue
-        judged = {"paper": [], "structured": []}
+        judged, covered = {"paper": [], "structured": []}, []
         for seed in range(arguments.replicates):
             simulation = simulate(design, random_seed=seed)
-            evidence = with_baits(simulation) if "baits given" in name else simulation.evidence
             for model, found in judged.items():
                 fit = ew.fit(
-                    simulation.evidence if model == "paper" else evidence,
+                    simulation.evidence,
                     model,
                     random_seed=seed,
                     progressbar=False,
@@ -74,76 +73,148 @@ def simulations(arguments):
                     **SHORT,
                 )
                 found.append(evaluation.judged_pairs(fit, simulation.reference))
+            covered.append([covers(fit, rate, simulation.experiments[rate]) for rate in RATES])
         pooled = {model: np.concatenate(found, axis=1) for model, found in judged.items()}
         paper, default = (evaluation.brier_score(true > 0, probability) for true, probability in pooled.values())
-        bins = evaluation.calibration(pooled["structured"][0] > 0, pooled["structured"][1])
-        gap = (bins["true_share"] - bins["probability"])[bins["pairs"] >= WELL_FILLED]
         print(
             f"{name}: Brier {default:.4f} against {paper:.4f}, ratio {default / paper:.2f}; "
-            f"worst of {len(gap)} well-filled bins {gap.abs().max():.3f}",
+            f"calibration gap {calibration_gap(*pooled['structured']):.3f}; "
+            f"coverage of {', '.join(RATES)} {np.concatenate(covered, axis=1).mean(axis=1).round(2)}",
             flush=True,
         )
-        if arguments.only:
-            print(bins.round(3).to_string(index=False))
 
 
-def show(name, result, reference):
-    scores = evaluation.score(result, reference)
-    print(f"{name}: average precision {scores.average_precision:.3f}, Brier {scores.brier_score:.4f}", flush=True)
+RATES = ("false_discovery_rate", "false_negative_rate", "false_positive_rate")
 
 
-def yeast(arguments):
-    evidence, reference = ew.read(YEAST / "physical.tsv.gz"), evaluation.read_complexes(YEAST / "complexes.tsv.gz")
-    probabilities = []
-    for seed in arguments.seeds:
-        start = time.perf_counter()
-        fit = ew.fit(evidence, random_seed=seed, progressbar=False)
-        show(f"seed {seed}, {time.perf_counter() - start:.0f} s", fit, reference)
-        r_hat = fit.verdict.parameters.groupby("variable")["r_hat"]
-        print(r_hat.agg(parameters="size", largest="max", over=lambda own: (own > 1.05).sum()).to_string(), flush=True)
-        probabilities.append(fit.latent.means["probability"].to_numpy())
-        if arguments.output:
-            fit.save(arguments.output / f"seed-{seed}", report=False)
-    print(
-        f"The first and last seed differ by over 0.2 on "
-        f"{np.mean(abs(probabilities[0] - probabilities[-1]) > 0.2):.3%} of pairs"
+def covers(fit, rate, true):
+    """Whether each experiment's 95% interval holds its realised rate."""
+    return pd.Series(np.asarray(true)).between(fit.experiments[f"{rate}_low"], fit.experiments[f"{rate}_high"])
+
+
+def calibration_gap(true, probability):
+    bins = evaluation.calibration(true > 0, probability)
+    return (bins["true_share"] - bins["probability"])[bins["pairs"] >= WELL_FILLED].abs().max()
+
+
+def kinds(arguments):
+    for faults in ({}, {"shared_errors": 0.2}):
+        judged, covered, errors = {"any": [], "complex": [], "direct": []}, [], []
+        for seed in range(arguments.replicates):
+            evidence, truth, rates = simulate_kinds(2000, seed, **faults)
+            fit = ew.fit(evidence, random_seed=seed, progressbar=False, **SHORT)
+            for kind, found in judged.items():
+                edges = fit.of_kind(kind).edges
+                found.append(
+                    [[truth[kind].has_edge(*pair) for pair in edges[["a", "b"]].to_numpy()], edges["probability"]]
+                )
+            covered.extend(covers(fit, RATES[0], rates[fit.experiments["experiment"]]))
+            errors.extend(fit.experiments[RATES[0]] - rates[fit.experiments["experiment"]].to_numpy())
+        print(
+            faults,
+            f"false discovery rates: coverage {np.mean(covered):.2f}, error {np.mean(np.square(errors)) ** 0.5:.3f}",
+        )
+        for kind, found in judged.items():
+            true, probability = np.concatenate(found, axis=1)
+            print(
+                f"  {kind}: Brier {np.mean((true - probability) ** 2):.3f}, gap {calibration_gap(true, probability):.3f}"
+            )
+            if arguments.only:
+                print(evaluation.calibration(true > 0, probability).round(2).to_string(index=False))
+
+
+def figures(name, edges):
+    """The panel's figures for one set, by its own judge."""
+    sys.path.insert(0, str(SHARED))
+    import score
+
+    targets = score.read(SHARED / "data/panel/targets.tsv")
+    return "; ".join(
+        f"{Path(row.reference).name.split('.')[0]} "
+        f"{score.measure(row.measure, edges, row.column, score.read(score.DATA / row.reference)):.4f}"
+        for row in targets[targets["set"] == name].itertuples()
     )
 
 
+def moved(first, second):
+    both = first.edges.merge(second.edges, on=["a", "b"])
+    return f"{np.mean(abs(both['probability_x'] - both['probability_y']) > 0.2):.3%} of pairs differ by over 0.2"
+
+
+def timed_fit(evidence, *model, **options):
+    start = time.perf_counter()
+    fit = ew.fit(evidence, *model, **{"random_seed": 1, "progressbar": False} | options)
+    print(f"  {time.perf_counter() - start:.1f} s, {fit.options['draws']} draws. {fit.verdict}")
+    return fit
+
+
+def panel(_):
+    for name, path in PANEL.items():
+        evidence = ew.read(path)
+        fit, paper = timed_fit(evidence), timed_fit(evidence, "paper")
+        others = {"counting": baselines.naive(evidence), "shared partners": baselines.shared_neighbours(paper)}
+        tables = {method: own.edges.rename(columns={"score": "probability"}) for method, own in others.items()}
+        for method, edges in ({"default": fit.edges, "paper": paper.edges} | tables).items():
+            print(f"{name}, {method}: {figures(name, edges)}", flush=True)
+        if name == "yeast":
+            print("Another seed:", moved(fit, timed_fit(evidence, random_seed=2)))
+
+
 def parts(_):
-    evidence, reference = ew.read(YEAST / "physical.tsv.gz"), evaluation.read_complexes(YEAST / "complexes.tsv.gz")
-    settings = {"random_seed": 1, "progressbar": False, "draws": 50, "tune": 100, "chains": 2}
-    unpooled = ew.read(YEAST / "physical.tsv.gz", pool_below=0)
-    for hierarchy in (False, True):
-        show(f"all, unpooled, hierarchy={hierarchy}", ew.fit(unpooled, hierarchy=hierarchy, **settings), reference)
-    for part, on, off in [
-        ("coverage", "auto", "all"),
-        *((name, True, False) for name in ("sticky", "modules", "dependence", "hubs")),
-    ]:
-        show(f"{part} alone", ew.fit(evidence, "paper", **{part: on}, **settings), reference)
-        show(f"all but {part}", ew.fit(evidence, **{part: off}, **settings), reference)
-    show("all", ew.fit(evidence, **settings), reference)
+    evidence = ew.read(PANEL["yeast"])
+    changes = [{"coverage": "all"}, *({name: False} for name in ("sticky", "modules", "dependence", "hubs"))]
+    for change in [{}, *changes, {"hierarchy": True}, {"edges_per_node": 9}, {"edges_per_node": 36}]:
+        fit = ew.fit(evidence, random_seed=1, progressbar=False, draws=50, chains=2, **change)
+        print(change, figures("yeast", fit.edges), flush=True)
 
 
-def bare(_):
-    table, reference = pd.read_table(YEAST / "physical.tsv.gz"), evaluation.read_complexes(YEAST / "complexes.tsv.gz")
-    largest = table["pmid"].value_counts().index
-    for papers in (largest[:4], largest[2:6]):
-        evidence = ew.read(
-            table.loc[table["pmid"].isin(papers), ["a", "b", "pmid"]].rename(columns={"pmid": "experiment"})
-        )
-        print(evidence, *papers)
-        show("counting", baselines.naive(evidence), reference)
-        for model in ("paper", "structured"):
-            show(model, ew.fit(evidence, model, random_seed=1, progressbar=False, **SHORT), reference)
+def covariates(_):
+    evidence, rng = ew.read(PANEL["yeast"]), np.random.default_rng(1)
+    by_node = pd.DataFrame({"node": evidence.nodes, "noise": rng.normal(size=len(evidence.nodes))})
+    a, b = (evidence.nodes[end] for end in rng.integers(len(evidence.nodes), size=(2, 2_000_000)))
+    by_pair = pd.DataFrame({"a": a, "b": b, "noise": rng.normal(size=len(a))})
+    print(moved(timed_fit(evidence), timed_fit(evidence, node_covariates=by_node, pair_covariates=by_pair)))
+
+
+def matching_ratio(found, reference):
+    """The maximum matching ratio (Nepusz et al. 2012): the mean overlap score of the best one-to-one matching."""
+    overlap = np.array([[len(one & other) ** 2 / len(one) / len(other) for other in found] for one in reference])
+    return overlap[linear_sum_assignment(overlap, maximize=True)].sum() / len(reference)
+
+
+def markov_clusters(edges, inflation):
+    """Markov clustering (van Dongen 2000), with loops as heavy as each node's heaviest edge."""
+    ends, nodes = pd.factorize(pd.concat([edges["a"], edges["b"]]))
+    flow = sparse.csc_array((edges["probability"], ends.reshape(2, -1)), (len(nodes),) * 2)
+    flow = flow + flow.T + sparse.diags_array((flow + flow.T).max(axis=0).toarray())
+    for step in range(50):
+        flow = (flow @ flow) ** inflation if step else flow
+        flow = flow @ sparse.diags_array(1 / flow.sum(axis=0))
+        flow.data[flow.data < 1e-4] = 0
+        flow.eliminate_zeros()
+    return [set(own) for own in pd.Series(nodes).groupby(sparse.csgraph.connected_components(flow)[1]).agg(list)]
+
+
+def complexes(arguments):
+    reference = pd.read_csv(YEAST / "complexes.tsv.gz", sep="\t").groupby("complex")["orf"].agg(set)
+    evidence = ew.read(PANEL["yeast"])
+    fit, paper = ew.load(arguments.fit) if arguments.fit else timed_fit(evidence), timed_fit(evidence, "paper")
+    found = {"modules": fit.modules.query("probability >= 0.5").groupby("module")["node"].agg(set)}
+    for inflation in (1.5, 2, 3, 5):
+        for name, own in [("paper", paper), ("default", fit)]:
+            found[f"Markov clusters of {name}, {inflation}"] = markov_clusters(
+                own.edges.query("probability > 0.2"), inflation
+            )
+    for name, groups in found.items():
+        groups = [members for members in groups if len(members) > 1]
+        print(f"{name}: {len(groups)} groups, maximum matching ratio {matching_ratio(groups, reference):.3f}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=["simulations", "yeast", "parts", "bare"])
+    parser.add_argument("what", choices=["simulations", "kinds", "panel", "parts", "complexes", "covariates"])
     parser.add_argument("--replicates", type=int, default=8)
-    parser.add_argument("--only", nargs="+")
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--output", type=Path)
+    parser.add_argument("--only", nargs="*")
+    parser.add_argument("--fit", type=Path, help="a saved fit of yeast, for `complexes`")
     arguments = parser.parse_args()
     globals()[arguments.what](arguments)

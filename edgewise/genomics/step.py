@@ -67,16 +67,12 @@ class MarkerStep(ExactStep):
             or not hasattr(model["trait"].tag, "edgewise")
         ):
             raise refusal("trait", "it is no longer the observed variable that build_model declared")
-        if (
-            "effects" in model
-            and "effects" not in specification.inputs
-            and not hasattr(model["effects"].tag, "edgewise")
-        ):
-            raise refusal("effects", "it is no longer the product that build_model declared")
         sampled = {}
         for name in specification.inputs:
             variable = require_free(model, model.named_vars.get(name), name)
             sampled[name] = variable, (_HYPERPRIORS[name],) if name in _HYPERPRIORS else ()
+        if "slab" in sampled and not hasattr(model["effects"].tag, "edgewise"):
+            raise refusal("effects", "it is no longer the product that build_model declared")
         operations = [model[name].owner.op for name in sampled if name in _EFFECTS]
         found = [name for name, family in _FAMILIES.items() if any(isinstance(op, family) for op in operations)]
         self._family = found[0] if found else "normal"

@@ -14,6 +14,8 @@ from edgewise.model.trials import BAIT, EITHER, PREY, Sides, Slots, Spaces
 from edgewise.pairs import distinct, find, node_positions, pair_keys, pair_positions, starts_run
 
 RULES = ("auto", "all", "nodes", "baits", "given")
+_ALIKE = (0.3, 0.7)  # the shares of an experiment's nodes over which a side comes to resemble it
+_FEW_NODES = 10
 _TRACE = 1e-9  # the members of a slot that was tested, but holds no active node
 
 
@@ -55,6 +57,8 @@ class Layout:
     ----------
     assay
         Each experiment's kind of assay: "complex", "binary" or "unknown".
+    likeness
+        For each slot, from 0 to 1, how far the other experiments that report its node share their nodes with its side.
     stated_keys, stated_experiment
         The pairs that an experiment is stated to have tested and missed.
     """
@@ -64,6 +68,7 @@ class Layout:
     spaces: Spaces
     hits: Hits
     assay: np.ndarray
+    likeness: np.ndarray
     stated_keys: np.ndarray
     stated_experiment: np.ndarray
 
@@ -174,7 +179,9 @@ def lay_out(evidence: Evidence, plan: Plan, rule: str, needed: np.ndarray) -> La
         elif (nodes := preys if role[side] == PREY else baits) is not None:
             is_open[side] = False
             listed.append(nodes * len(known) + side)
-    slot_keys = distinct(*hit_slots, *listed)
+    alike, likeness = _likeness(distinct(*hit_slots), sides, node_count)
+    wanted = (is_open & learned & (role != BAIT))[alike % len(known)]
+    slot_keys = distinct(*hit_slots, *listed, alike[wanted])
     node, side = np.divmod(slot_keys, len(known))
     stated = _stated_misses(evidence, rules)
     active = np.isin(np.arange(node_count), np.r_[a, b, needed, *np.divmod(stated[0], node_count)]) | ~learned.any()
@@ -186,8 +193,23 @@ def lay_out(evidence: Evidence, plan: Plan, rule: str, needed: np.ndarray) -> La
     papers = _count_papers(evidence)[report]
     papers = np.where(starts_run(report), papers, papers.clip(max=1))  # the other direction is one more sighting
     hits = Hits(report, evidence.pair_of_report[report], experiment[report].astype(np.int64), bait, prey, papers)
+    likeness = np.r_[np.zeros(len(known)), np.append(likeness, 0)[find(alike, slot_keys)]] * (role != BAIT)[slots.side]
     spaces = Spaces(sides, slots, active, len(names))
-    return Layout(evidence, plan, spaces, hits, choose_assays(evidence, plan), *stated)
+    return Layout(evidence, plan, spaces, hits, choose_assays(evidence, plan), likeness, *stated)
+
+
+def _likeness(slot_keys: np.ndarray, sides: Sides, node_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted keys of the slots that have any `Layout.likeness`, and its values."""
+    node, side = np.divmod(slot_keys, len(sides.role))
+    on_side = sparse.csr_array((np.ones(len(node)), (node, side)), (node_count, len(sides.role)))
+    of_experiment = sparse.csr_array((np.ones(len(sides.role)), (sides.experiment, np.arange(len(sides.role)))))
+    reports = (on_side @ of_experiment.T).minimum(1)
+    shared = (reports.T @ on_side).tocoo()
+    shared.data *= (sides.experiment[shared.col] != shared.row) / (reports.sum(axis=0)[shared.row] + _FEW_NODES)
+    shared.data = ((shared.data - _ALIKE[0]) / (_ALIKE[1] - _ALIKE[0])).clip(0, 1)
+    shared.eliminate_zeros()
+    likeness = (reports @ shared.tocsr()).tocsr().sorted_indices().tocoo()
+    return likeness.row.astype(np.int64) * len(sides.role) + likeness.col, likeness.data.clip(max=1)
 
 
 def _given_nodes(evidence: Evidence, name: str) -> tuple[np.ndarray | None, ...]:

@@ -1,5 +1,6 @@
 """What a model carries for its step: marks on the terms that edgewise declared, which survive `pm.do` and the like."""
 
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -46,21 +47,20 @@ def observe(
 ) -> Any:
     """Declare an observed array whose distribution is given for the whole, as functions of the named `inputs`.
 
-    Its log probability exists only beside the graph's. Alone, as `pm.compute_log_likelihood` asks for it, it would pass
-    for a pointwise one, and `arviz.loo` would give a misleading number.
+    Its log probability is conditional on the graph. `arviz.loo` would take it for a pointwise one and give a misleading
+    number, so `pm.compute_log_likelihood` is refused. PyMC has no hook for that but the call itself.
     """
     tensors = [pt.as_tensor(tensor) for tensor in inputs.values()]
     cores = [",".join(f"i{number}_{axis}" for axis in range(tensor.ndim)) for number, tensor in enumerate(tensors)]
     own = ",".join(f"o{axis}" for axis in range(observed.ndim))
 
     def logp(value: Any, *parameters: Any) -> Any:
-        given = dict(zip(inputs, parameters, strict=False))
-        if given["edges"].owner and isinstance(given["edges"].owner.op, pm.Binomial | pm.Multinomial):
+        if any(frame.f_code is pm.compute_log_likelihood.__code__ for frame, _ in traceback.walk_stack(None)):
             raise InputError(
                 f"Given the graph, the log likelihood of {name!r} cannot compare models. Use fit.log_likelihood(), "
                 "which sums the graph out, or edgewise.compare."
             )
-        return log_probability(value, given)
+        return log_probability(value, dict(zip(inputs, parameters, strict=False)))
 
     def random(*parameters: np.ndarray, rng: np.random.Generator, size: Any) -> np.ndarray:
         return simulate(dict(zip(inputs, parameters, strict=False)), rng)

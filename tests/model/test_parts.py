@@ -42,7 +42,7 @@ def test_simulated_coefficients_are_recovered():
 
 @pytest.mark.parametrize("listed", ["all", "a tenth", "the reported", "the repeated"])
 def test_noise_moves_nothing_however_it_is_listed(listed):
-    evidence, by_node, by_pair = world(300)
+    evidence, by_node, by_pair = world(600)
     pairs = {"the reported": evidence.pairs, "the repeated": evidence.pairs.query("support > 1")}
     by_pair = by_pair.merge(pairs[listed][["a", "b"]]) if listed in pairs else by_pair[:: 1 if listed == "all" else 10]
     covariates = {"node_covariates": by_node, "pair_covariates": by_pair.assign(expression=by_pair["expression"] + 5)}

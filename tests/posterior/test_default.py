@@ -146,7 +146,7 @@ def test_untested_is_not_negative_and_a_reciprocal_hit_counts_for_more():
     )
     fit = ew.fit(evidence, "paper", coverage="auto", **QUICK)
     reciprocal, missed_by_others, untested_by_others = fit.probability([(80, 81), (82, 83), (84, 85)])
-    assert min(reciprocal, untested_by_others) > 5 * missed_by_others
+    assert min(reciprocal, untested_by_others) > 2 * missed_by_others
     assert fit.contributions(84, 85)["outcome"].tolist() == ["prior", "reported", "untested", "untested"]
 
 

@@ -99,7 +99,10 @@ def test_a_fit_of_each_format_still_opens_whole(name, tmp_path):
                 assert getattr(fit, table).empty
                 continue
             written = pd.read_csv(folder / f"{table}.tsv", sep="\t", keep_default_na=False)
-            pd.testing.assert_frame_equal(getattr(fit, table), written, check_dtype=False, rtol=1e-6, atol=1e-12)
+            loaded = getattr(fit, table)
+            if table == "predicted":  # rounding decides the order of equal probabilities
+                loaded, written = (own.sort_values(["a", "b"], ignore_index=True) for own in (loaded, written))
+            pd.testing.assert_frame_equal(loaded, written, check_dtype=False, rtol=1e-6, atol=1e-12)
         first = fit.edges.iloc[0]
         assert first["b"] in fit.network_around(first["a"])
         if name in ("1", "2"):

@@ -14,7 +14,8 @@ class Coverage(Part):
     """A node was tested or not, and if so with a Gamma effort. Both scale its true and its false events alike.
 
     A node with another hit was tested. For the rest the chance is a Good-Turing estimate: the hits at nodes that have no
-    other, over the hits expected of such nodes if all were tested.
+    other, over the hits expected of such nodes if all were tested. It is made apart for the nodes that similar
+    experiments report, so that unrelated data do not dilute it.
     """
 
     def estimate(self, layout: Layout, events: Events | None, previous: Weights) -> Weights:
@@ -22,12 +23,11 @@ class Coverage(Part):
         idle, learned = layout.slot_hits == 0, sides.learned[slots.side]
 
         def by_side(values: np.ndarray) -> np.ndarray:
-            return np.bincount(slots.side, values, len(sides.role))
+            return np.bincount(slots.side, values, len(sides.role))[slots.side]
 
-        lone = by_side(layout.slot_totals(layout.alone))
         if events is None:
-            effort, hit_effort, leverage, rate = np.ones(len(idle)), 1.0, 0.0, np.full(len(lone), 0.3)
-            expected = by_side(idle * slots.members) * (by_side(layout.slot_hits) + 1) / by_side(~idle) / 3
+            effort, hit_effort, leverage, rate = np.ones(len(idle)), 1.0, 0.0, np.full(len(idle), 0.3)
+            expected = (by_side(layout.slot_hits) + 1) / by_side(~idle) / 3
         else:
             true, false = events.true_expected / previous.signal, events.false_expected / previous.background
             typical = events.trial_expected / previous.signal * true / (true + false + 1e-300)
@@ -35,18 +35,16 @@ class Coverage(Part):
             counts = Counts(events.true + events.false, true + false, own, typical)
             effort, hit_effort, shape = gamma_weights(layout, Units.of_slots(layout), counts, USUAL_SHAPE, LEAST_SHAPE)
             leverage = learned * (slots.node >= 0) / (previous.signal * (shape + true + false))
-            rate = events.rate[sides.experiment]
-            seen = true * (-np.expm1(-rate) / rate)[slots.side] + false
-            expected = by_side(idle * slots.members * effort * seen)
+            rate = events.rate[sides.experiment[slots.side]]
+            expected = effort * (true * -np.expm1(-rate) / rate + false)
 
-        tested = np.minimum(1, (lone + 1) / (expected + 1))
+        lone, expected = layout.slot_totals(layout.alone), expected * idle * slots.members
+        classes = layout.likeness, 1 - layout.likeness
+        tested = sum(own * np.minimum(1, (by_side(own * lone) + 1) / (by_side(own * expected) + 1)) for own in classes)
         # An edge is missed for sure if it is untested, however sensitive the assay, so the chance is not linear in rates.
         exposure = -np.log1p(tested * np.expm1(-rate.clip(max=20))) / rate.clip(max=20)
         by_slot, by_hit = (
-            [
-                np.where(learned[at], weight * np.where(unseen, share[slots.side[at]], 1), 1)
-                for share in (exposure, tested)
-            ]
+            [np.where(learned[at], weight * np.where(unseen, share[at], 1), 1) for share in (exposure, tested)]
             for at, weight, unseen in ((slice(None), effort, idle), (ends, hit_effort, layout.alone))
         )
         return Weights(*by_slot, *(weight.prod(axis=0) for weight in by_hit), leverage=leverage)

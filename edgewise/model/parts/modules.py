@@ -29,7 +29,7 @@ CONTACTS = 15.0  # the number of fellow subunits at which a subunit touches half
 LEAST_CONTEXT, MOST_LISTED = 0.04, 20  # times the reported pairs: weaker contexts count as none
 BINARY_WEIGHT = 0.4  # of a binary assay's hit in the context
 USUAL_SURPRISE = 4.0
-MOST_OF_ONE = 0.2  # the context that one common partner can give: any two preys of a bait have one
+MOST_OF_ONE = 0.22  # the context that one common partner can give: any two preys of a bait have one
 
 # Every assay sees direct contacts in a complex best. It sees the other kinds at a product of these shares.
 VISIBILITY = {  # with their Beta priors
