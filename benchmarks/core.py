@@ -18,12 +18,12 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
-from edgewise.steps.paper_chain import THETA
 from scipy import sparse
 
 import edgewise as ew
 from edgewise.model.groups import find_patterns
 from edgewise.simulation import SCREENS, simulate
+from edgewise.steps.paper_chain import THETA
 
 YEAST = Path(__file__).parents[2] / "shared/data/yeast/physical.tsv.gz"
 QUIET = {"cores": 1, "quiet": True, "compute_convergence_checks": False}
@@ -45,8 +45,8 @@ def summed_out(evidence):
         pm.Potential("reports", groups.size @ pt.logaddexp(off, on))
     replicated = groups.size[pattern.sum(axis=1) > 1].sum()
     recovered = (groups.size * (pattern.sum(axis=1) > 1)) @ pattern
-    start = [(design.hit_count - recovered + 1) / design.pair_count, 1 - (recovered + 1) / (replicated + 2)]
-    return model, dict(zip(THETA, [*start, replicated / design.pair_count], strict=True))
+    start = [(groups.size @ pattern - recovered + 1) / groups.size.sum(), 1 - (recovered + 1) / (replicated + 2)]
+    return model, dict(zip(THETA, [*start, replicated / groups.size.sum()], strict=True))
 
 
 def rate(name, sample):

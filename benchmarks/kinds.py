@@ -20,7 +20,9 @@ def simulate_kinds(nodes, random_seed, **faults):
     """The evidence, the true graph of each kind, and each screen's real false discovery rate.
 
     Four tenths of the nodes are in complexes, in which a subunit touches about four others. The binary edges grow by
-    preferential attachment. Pull-downs see complexes and a fifth of the binary edges, and two-hybrid screens see contacts.
+    preferential attachment.
+
+    Pull-downs see complexes and a fifth of the binary edges. Two-hybrid screens see contacts.
     """
     rng = np.random.default_rng(random_seed)
     names = np.array([f"P{number:05}" for number in rng.permutation(nodes)])

@@ -116,9 +116,8 @@ def kinds(arguments):
         )
         for kind, found in judged.items():
             true, probability = np.concatenate(found, axis=1)
-            print(
-                f"  {kind}: Brier {np.mean((true - probability) ** 2):.3f}, gap {calibration_gap(true, probability):.3f}"
-            )
+            brier, gap = np.mean((true - probability) ** 2), calibration_gap(true, probability)
+            print(f"  {kind}: Brier {brier:.3f}, gap {gap:.3f}")
             if arguments.only:
                 print(evaluation.calibration(true > 0, probability).round(2).to_string(index=False))
 

@@ -10,14 +10,14 @@ import time
 
 import numpy as np
 import pandas as pd
-from edgewise.steps.chain import starting_edges
-from edgewise.steps.kernels import compute_posterior, count_errors, sample_graph, sample_theta
 from scipy.special import expit
 
 from edgewise import baselines, evaluation
-from edgewise.model.design import lay_out
-from edgewise.model.parts import Parts
+from edgewise.model.groups import find_patterns
 from edgewise.simulation import Design, simulate, study
+from edgewise.steps.draws import sample_beta, sample_binomial
+from edgewise.steps.paper import compute_posterior, count_errors
+from edgewise.steps.paper_chain import starting_edges
 
 EXPERIMENTS = [3, 5, 7, 9, 11]
 # Mean root losses from the authors' draft, in their repository jweile/harness.
@@ -46,19 +46,19 @@ def table(arguments):
 
 def authors_chain(simulation, rng, draws=500, tune=100):
     """The authors' program departs from their pseudocode: unreported pairs are never edges, and graphs are counted."""
-    layout = lay_out(simulation.evidence, Parts())
+    layout = find_patterns(simulation.evidence)
     groups, count = layout.groups, layout.experiment_count
     edges, prior = starting_edges(groups, rng), np.ones((2 * count + 1, 2))
     probability, rates = np.zeros(len(edges)), np.zeros(2 * count)
     for draw in range(-tune, draws):
-        theta = sample_theta(count_errors(groups, edges, prior), rng)
-        log_odds = compute_posterior(groups, simulation.density, theta[:count], theta[count:-1])
-        sample_graph(groups.size, log_odds, edges, rng)
+        theta = sample_beta(prior + count_errors(groups, edges, count), rng)
+        log_odds = compute_posterior(groups, theta[:count], theta[count:-1], simulation.density)
+        edges = sample_binomial(groups.size, log_odds, rng)
         edges[-1] = 0
         if draw >= 0:
             probability += expit(log_odds)
             rates += theta[:-1] / draws
-    counted = rng.binomial(draws, (probability / draws).clip(0, 1)[layout.group]) / draws
+    counted = rng.binomial(draws, (probability / draws).clip(0, 1)[layout.group_of]) / draws
     return baselines.Estimate(simulation.evidence, counted, 0.0, True, rates[:count], rates[count:])
 
 

@@ -72,7 +72,7 @@ def _on_cores[Result](tasks: list[partial[Result]], workers: int) -> Generator[R
         backend="loky",
         return_as="generator",
         max_nbytes=None,
-        initializer=exit_with_parent,
+        initializer=_exit_with_parent,
         initargs=(os.getpid(),),
     )
     results = pool(joblib.delayed(task)() for task in tasks)
@@ -84,7 +84,7 @@ def _on_cores[Result](tasks: list[partial[Result]], workers: int) -> Generator[R
             results.close()
 
 
-def exit_with_parent(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     """Make this worker process end when `parent` does, and leave interrupts to it."""
 
     def watch() -> None:

@@ -3,23 +3,47 @@ import subprocess
 import sys
 from pathlib import Path
 
+import networkx as nx
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "edgewise"
 # Each may import only from those before it: see docs/architecture.md.
 LAYERS = [
-    *("errors", "lazy", "tables", "parallel", "output", "graphml", "evidence", "model", "steps", "posterior"),
-    *("baselines", "evaluation", "report", "simulation", "graphical", "genomics", "cli"),
+    *("errors", "compiled", "pairs", "tables", "parallel", "output", "graphml", "convergence", "evidence", "model"),
+    *("steps", "posterior", "baselines", "evaluation", "report", "workflow", "simulation", "graphical", "genomics"),
+    "cli",
 ]
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_run_one_way(layer):
-    for path in [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]:
-        for node in ast.parse(path.read_text()).body:
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("edgewise"):
-                for name in node.module.split(".")[1:2] or [alias.name for alias in node.names]:
-                    assert LAYERS.index(name) <= LAYERS.index(layer), f"{path} imports {name}"
+def module_name(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
+
+
+@pytest.fixture(scope="module")
+def imports():
+    """Who imports whom: at the top of a file, inside a function, for types alone, or lazily through a stub."""
+    paths = [*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyi")]
+    graph, modules = nx.DiGraph(), set(map(module_name, paths))
+    for path in paths:
+        own = module_name(path)
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                source = f"{own}." * getattr(node, "level", 0) + getattr(node, "module", "")
+                for name in (f"{source}.{alias.name}".strip(".") for alias in node.names):
+                    graph.add_edge(own, name if name in modules else source)
+    return graph.subgraph(modules)
+
+
+def test_imports_have_no_circle(imports):
+    assert [group for group in nx.strongly_connected_components(imports) if len(group) > 1] == []
+
+
+def test_imports_run_one_way(imports):
+    def layer(module):
+        return LAYERS.index("cli") - 0.5 if module == "edgewise" else LAYERS.index(module.split(".")[1])
+
+    assert imports.has_edge("edgewise.workflow.storage", "edgewise.report.document")  # which is inside a function
+    assert [(own, other) for own, other in imports.edges if layer(other) > layer(own)] == []
 
 
 def test_every_part_has_a_layer():

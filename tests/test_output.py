@@ -105,7 +105,7 @@ def test_destinations_are_checked_first(tmp_path):
     [
         ("run.json", lambda text: text[:40], "cut short"),
         ("run.json", lambda text: "[]", "not written by edgewise"),
-        ("run.json", lambda text: text.replace('"format_version": 2', '"format_version": 3'), "Upgrade"),
+        ("run.json", lambda text: text.replace('"format_version": ', '"format_version": 1'), "Upgrade"),
         ("run.json", lambda text: text.replace('"fit"', '"study"'), "another kind"),
         ("one.tsv", lambda text: text[:1], "cut short"),
     ],

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from os import PathLike
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ _NO_NEGATIVES = pd.DataFrame(dict.fromkeys(["experiment", "a", "b"], np.empty(0,
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evidence:
+class EvidenceTables:
     """The experimental networks X = (X_1, ..., X_n) over the nodes V.
 
     Nodes, experiments and rows are in one canonical order, so nothing downstream depends on the order of the input.
@@ -77,43 +77,6 @@ class Evidence:
                     f"{self.nodes[a[outside[0]]]} with {self.nodes[b[outside[0]]]}. List all that it tested."
                 )
 
-    @staticmethod
-    def from_frame(
-        frame: pd.DataFrame,
-        nodes: Iterable[Hashable] | None = None,
-        pool_below: int = 20,
-        tested: Mapping[str, Tested] | None = None,
-        **options: Any,
-    ) -> "Evidence":
-        """From a DataFrame with the columns of a plain table. The options are those of `edgewise.read`.
-
-        >>> Evidence.from_frame(pd.DataFrame({"bait": ["A", "B"], "prey": ["B", "A"], "experiment": ["x", "y"]}))
-        <Evidence: 2 experiments, 2 reports of 1 pair, 2 nodes>
-        """
-        from edgewise.evidence.reading import read
-
-        return read(frame, nodes=nodes, pool_below=pool_below, tested=tested, **options)
-
-    @staticmethod
-    def from_graphs(
-        graphs: Mapping[Any, Any] | Sequence[Any],
-        nodes: Iterable[Hashable] | None = None,
-        tested: Mapping[str, Tested] | None = None,
-    ) -> "Evidence":
-        """From NetworkX graphs, each one experiment, by name or in a list.
-
-        An arc runs from bait to prey, and the edge attribute `score` is the authors' score. `graph.graph["tested"]`
-        may be a `Tested`, or "nodes" if the experiment tested all pairs of the graph's own nodes, with no baits.
-
-        >>> import networkx as nx
-        >>> Evidence.from_graphs({"path": nx.path_graph(4), "ring": nx.cycle_graph(4)})
-        <Evidence: 2 experiments, 7 reports of 4 pairs, 4 nodes>
-        """
-        from edgewise.evidence.reading import read
-
-        named = graphs if isinstance(graphs, Mapping) else {f"E{n}": graph for n, graph in enumerate(graphs, 1)}
-        return read(named, nodes=nodes, tested=tested)
-
     @classmethod
     def from_arrays(
         cls,
@@ -128,11 +91,12 @@ class Evidence:
         score: ArrayLike | None = None,
         tested: Mapping[str, Tested] | None = None,
         families: Sequence[str] | None = None,
-    ) -> "Evidence":
+    ) -> Self:
         """Quickly, from positions in `nodes` and `experiments`, without an account. Self-pairs and repeats are dropped.
 
         A number of nodes stands for the labels 0, 1, ..., and a number of experiments for the names E1, E2, ...
 
+        >>> from edgewise import Evidence
         >>> Evidence.from_arrays([0, 1, 2], [1, 0, 3], [0, 1, 1], nodes=5, experiments=2)
         <Evidence: 2 experiments, 3 reports of 2 pairs, 5 nodes>
         """
@@ -186,7 +150,7 @@ class Evidence:
             )
         return self.provenance[~self.provenance["negative"]].drop(columns="negative").reset_index(drop=True)
 
-    def without(self, experiments: str | Iterable[str]) -> "Evidence":
+    def without(self, experiments: str | Iterable[str]) -> Self:
         """The same nodes without one experiment, or several."""
         names = [experiments] if isinstance(experiments, str) else list(experiments)
         if unknown := [name for name in names if name not in self.experiments.index]:
@@ -212,7 +176,7 @@ class Evidence:
         """A plain table that `from_frame` reads back to the same evidence: a row for each report, by name."""
         return export.to_frame(**self._fields())
 
-    def equals(self, other: "Evidence") -> bool:
+    def equals(self, other: "EvidenceTables") -> bool:
         """Whether both hold the same evidence, whatever their accounts say of how it was read."""
         return self.nodes.equals(other.nodes) and self.to_frame().equals(other.to_frame())
 
@@ -221,7 +185,7 @@ class Evidence:
         export.save(path, **self._fields())
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "Evidence":
+    def load(cls, path: str | PathLike[str]) -> Self:
         """Open what `save` wrote."""
         return cls(**export.load(path))
 

@@ -1,4 +1,4 @@
-"""From the records of all inputs to `Evidence`."""
+"""From the records of all inputs to the fields of `Evidence`."""
 
 import re
 from collections import Counter, defaultdict
@@ -14,7 +14,6 @@ from edgewise.errors import InputError
 from edgewise.evidence import account
 from edgewise.evidence.account import Fate, largest, warn
 from edgewise.evidence.canonical import distinct_rows, orient, sorted_groups
-from edgewise.evidence.evidence import Evidence
 from edgewise.evidence.experiments import Grouping, Rule, common_method, unify_publications
 from edgewise.evidence.export import experiment_table
 from edgewise.evidence.identity import Identity, species_of
@@ -69,7 +68,7 @@ class Merger:
         self.assays = unify_publications([assay for assay, _ in assays])
         self.papers = [assay.publication or stem for assay, (_, stem) in zip(self.assays, assays, strict=True)]
 
-    def evidence(self) -> Evidence:
+    def fields(self) -> tuple[Any, ...]:
         """Select, resolve, group and merge."""
         taxids, in_species = self._select()
         identity, labels = self._identify(taxids, in_species)
@@ -103,7 +102,7 @@ class Merger:
         symbols = {identity.resolve(node): symbol for part in self.parts for node, symbol in part.symbols.items()}
         symbols |= identity.symbols
         self._warn_of_strangers(position)
-        return Evidence(
+        return (
             nodes,
             self._experiments(grouping, standing, list(names)),
             reports,

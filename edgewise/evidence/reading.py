@@ -11,7 +11,7 @@ import pandas as pd
 
 from edgewise.errors import InputError
 from edgewise.evidence import side_tables
-from edgewise.evidence.evidence import Evidence
+from edgewise.evidence.evidence import EvidenceTables
 from edgewise.evidence.files import read_file
 from edgewise.evidence.graphs import graph_records
 from edgewise.evidence.identity import NAMING
@@ -23,6 +23,43 @@ from edgewise.evidence.records import Source
 from edgewise.evidence.selection import Types
 from edgewise.evidence.side_tables import TableLike
 from edgewise.evidence.tested import Tested
+
+
+class Evidence(EvidenceTables):
+    __doc__ = EvidenceTables.__doc__
+
+    @staticmethod
+    def from_frame(
+        frame: pd.DataFrame,
+        nodes: Iterable[Hashable] | None = None,
+        pool_below: int = 20,
+        tested: Mapping[str, Tested] | None = None,
+        **options: Any,
+    ) -> "Evidence":
+        """From a DataFrame with the columns of a plain table. The options are those of `edgewise.read`.
+
+        >>> Evidence.from_frame(pd.DataFrame({"bait": ["A", "B"], "prey": ["B", "A"], "experiment": ["x", "y"]}))
+        <Evidence: 2 experiments, 2 reports of 1 pair, 2 nodes>
+        """
+        return read(frame, nodes=nodes, pool_below=pool_below, tested=tested, **options)
+
+    @staticmethod
+    def from_graphs(
+        graphs: Mapping[Any, Any] | Sequence[Any],
+        nodes: Iterable[Hashable] | None = None,
+        tested: Mapping[str, Tested] | None = None,
+    ) -> "Evidence":
+        """From NetworkX graphs, each one experiment, by name or in a list.
+
+        An arc runs from bait to prey, and the edge attribute `score` is the authors' score. `graph.graph["tested"]`
+        may be a `Tested`, or "nodes" if the experiment tested all pairs of the graph's own nodes, with no baits.
+
+        >>> import networkx as nx
+        >>> Evidence.from_graphs({"path": nx.path_graph(4), "ring": nx.cycle_graph(4)})
+        <Evidence: 2 experiments, 7 reports of 4 pairs, 4 nodes>
+        """
+        named = graphs if isinstance(graphs, Mapping) else {f"E{n}": graph for n, graph in enumerate(graphs, 1)}
+        return read(named, nodes=nodes, tested=tested)
 
 
 def read(
@@ -99,7 +136,7 @@ def read(
         loaded = [one for number, source in enumerate(flat, 1) for one in _load(source, number, expand == "matrix")]
         if not loaded:
             raise InputError("There is nothing to read: give at least one file, table or graph.")
-        return Merger(loaded, choices).evidence()
+        return Evidence(*Merger(loaded, choices).fields())
 
 
 @contextmanager

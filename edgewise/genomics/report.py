@@ -2,17 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from edgewise.genomics.results import MarkerResults
 from edgewise.report.chains import diagnostics
 from edgewise.report.figures import BLUE, GREY, Figure, new_figure, plain
 from edgewise.report.page import render
-
-if TYPE_CHECKING:
-    from edgewise.genomics.result import MarkerFit
 
 _MOST_ROWS = 500
 _MOST_LABELS = 40
@@ -68,7 +65,7 @@ def plot_predictions(predictions: pd.DataFrame) -> Figure:
     return figure
 
 
-def write_report(fit: "MarkerFit", folder: Path) -> None:
+def write_report(fit: MarkerResults, folder: Path) -> None:
     """Write `report.html` and `manhattan.png`."""
     manhattan, predictions = plot_manhattan(fit.effects), fit.predictions
     strongest = fit.effects.loc[evidence(fit.effects).nlargest(_MOST_ROWS).index].drop(columns="monomorphic")

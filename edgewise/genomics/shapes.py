@@ -15,7 +15,7 @@ from edgewise.genomics.result import MarkerFit
 from edgewise.genomics.study import Study
 
 SHAPES = ("all", "blanket", "restricted", "general")
-SELECTION = {"alpha": 0.01, "correction": "none"}
+SELECTION: dict[str, Any] = {"alpha": 0.01, "correction": "none"}
 """A lenient blanket: for prediction, a marker that is missed costs more than one that is not needed."""
 
 

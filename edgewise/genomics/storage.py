@@ -10,7 +10,7 @@ import xarray as xr
 from edgewise import output
 from edgewise.genomics.genotypes import MARKER_COLUMNS
 from edgewise.genomics.predictor import Predictor
-from edgewise.genomics.result import MarkerFit
+from edgewise.genomics.results import MarkerResults
 from edgewise.tables import write_table
 
 KIND, PREDICTIONS = "marker model", "set of predictions"
@@ -18,7 +18,7 @@ _TRACE, _MODEL = "posterior.nc", "model.nc"
 _DIGITS = "%.9g"
 
 
-def save(fit: MarkerFit, folder: output.Place, *, report: bool = True) -> None:
+def save(fit: MarkerResults, folder: output.Place, *, report: bool = True) -> None:
     """Write a fit, replacing any earlier marker model in `folder`."""
     tables = {"predictions": fit.predictions, "effects": fit.effects}
     if fit.folds is not None:
@@ -50,14 +50,14 @@ def save_predictions(predictions: pd.DataFrame, folder: output.Place, record: Ma
         write_table(predictions, staging / "predictions.tsv", index=True, float_format=_DIGITS)
 
 
-def load(folder: output.Place) -> MarkerFit:
-    """Open a saved marker model. This checks its files against their checksums, and runs no code from them."""
+def read(folder: output.Place) -> tuple[Any, ...]:
+    """The fields of the `MarkerResults` in a folder."""
     record = output.read_record(folder, KIND, needs=[_TRACE, _MODEL])
     with output.interpreting(folder):
         tree = output.read_netcdf(Path(folder, _MODEL))
         effects, arrays = _as_frame(tree["effects"]), tree["predictor"].to_dataset()
         markers = effects.loc[~effects["monomorphic"], MARKER_COLUMNS]
-        return MarkerFit(
+        return (
             _as_frame(tree["predictions"]),
             effects,
             output.read_netcdf(Path(folder, _TRACE)),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy  # which loads its slow `stats` on first use
 from scipy import special
 
 from edgewise.errors import InputError
@@ -60,7 +61,7 @@ def shrink(data: pd.DataFrame) -> Shrinkage:
 def relevance_edges(tester: Tester, marginal: np.ndarray, allowed: np.ndarray, alpha: float) -> pd.DataFrame:
     """The pairs whose marginal dependence survives Benjamini and Hochberg's procedure."""
     a, b = np.nonzero(np.triu(allowed & (marginal <= 0), 1))
-    q_values = _q_values(p_values(marginal[a, b]))
+    q_values = scipy.stats.false_discovery_control(p_values(marginal[a, b]))
     kept = q_values <= alpha
     results = describe(tester.run(a[kept], b[kept]))
     del results["status"]
@@ -88,7 +89,7 @@ def gaussian_model_edges(
     if not is_exact:
         degrees = 2 * special.btdtrib(0.5, 0.5, np.median(tested**2))
     p_value = special.betaincc(0.5, degrees / 2, np.minimum(tested**2, 1))
-    standing_out = np.flatnonzero(_q_values(p_value) <= alpha)
+    standing_out = np.flatnonzero(scipy.stats.false_discovery_control(p_value) <= alpha)
     if max_given and not is_exact:
         each = max(1, min(max_given, dataset.rows - MIN_ROWS + 1) // 2)
         partners = varying[np.argsort(-np.abs(shrunk), axis=1, kind="stable")[:, 1 : each + 1]]
@@ -96,17 +97,10 @@ def gaussian_model_edges(
             ends = varying[[i[pair], j[pair]]]
             verdict = tester.run(ends[:1], ends[1], np.setdiff1d(partners[[i[pair], j[pair]]], ends))[0, 0]
             p_value[pair] = max(p_value[pair], np.exp(min(verdict, 0)))
-    q_values = _q_values(p_value)
+    q_values = scipy.stats.false_discovery_control(p_value)
     columns = {"partial_correlation": shrunk[i, j], "p_value": p_value, "q_value": q_values}
     edges = pd.DataFrame({"a": varying[i], "b": varying[j], **columns})[q_values <= alpha]
     return edges, intensity, len(standing_out) - len(edges)
-
-
-def _q_values(p_value: np.ndarray) -> np.ndarray:
-    order = np.argsort(p_value)[::-1]
-    q_values = np.empty(len(order))
-    q_values[order] = np.minimum.accumulate(p_value[order] * len(order) / np.arange(len(order), 0, -1))
-    return q_values
 
 
 def check_numbers(dataset: Dataset) -> None:

@@ -19,7 +19,7 @@ from edgewise.model.arguments import DensityPrior, RatePrior
 from edgewise.model.density import Prior
 from edgewise.model.design import Design
 from edgewise.model.estimation import estimate
-from edgewise.model.groups import find_patterns
+from edgewise.model.groups import find_patterns, require_agreement
 from edgewise.model.layout import RULES, lay_out
 from edgewise.model.paper import declare_paper
 from edgewise.model.part import Part, Terms
@@ -104,7 +104,8 @@ def build_model(
         ]
         if any(option is not None for option in replaced):
             raise InputError(
-                "pair_density sets every pair's prior: leave out density, pair_priors, pair_covariates, modules and hubs."
+                "pair_density sets every pair's prior: "
+                "leave out density, pair_priors, pair_covariates, modules and hubs."
             )
         switches, per_pair = switches | {"modules": False, "hubs": False}, True
     chosen = _choose_parts(model, switches)
@@ -182,7 +183,7 @@ def _estimate(
             len(layout.keys) / layout.pair_count, 0.8 * np.minimum(ceiling, priors["density"].upper)
         )
     predictors = Predictors(terms, {name: value.shape for name, value in start.items()})
-    priors |= {name: Prior(*parameters, 0, 1) for name, parameters in rates.items()}
+    priors |= {name: Prior(a, b, 0, 1) for name, (a, b) in rates.items()}
     return estimate(design, predictors, parts, priors, start)
 
 
@@ -201,7 +202,7 @@ def _start_plan(evidence: Evidence, model: str, earlier: Any, coverage: Any, edg
         earlier, edges_per_node = earlier.choices, earlier.edges_per_node if edges_per_node is None else edges_per_node
     if not isinstance(earlier or {}, Mapping) or not all(isinstance(own, Mapping) for own in (earlier or {}).values()):
         raise InputError('plan takes a Plan, or choices by topic and experiment, such as {"assay": {"x": "binary"}}.')
-    if edges_per_node is not None and not (isinstance(edges_per_node, Real) and 0 < edges_per_node < np.inf):
+    if edges_per_node is not None and not (isinstance(edges_per_node, Real) and 0 < float(edges_per_node) < np.inf):
         raise InputError(f"edges_per_node must be a positive number, not {edges_per_node!r}.")
     if unknown := sorted(set(earlier or ()) - set(TOPICS)):
         raise InputError(f"A plan has no topic {unknown[0]!r}, only {', '.join(TOPICS)}.")
@@ -221,13 +222,7 @@ def _start_plan(evidence: Evidence, model: str, earlier: Any, coverage: Any, edg
 
 
 def _check_evidence(evidence: Evidence, per_pair: bool) -> None:
-    experiments, count = evidence.experiments, len(evidence.nodes)
-    if experiments["members"].sum() < 2:
-        raise InputError(
-            f"The evidence holds {'one' if len(experiments) else 'no'} experiment. Error rates are learned "
-            "from how experiments agree, which takes at least two, and three to pin them down."
-        )
-    if len(evidence.reports) == 0:
-        raise InputError("No experiment reports any pair.")
+    require_agreement(evidence)
+    count = len(evidence.nodes)
     if per_pair and count * (count - 1) // 2 > MOST_PAIRS_LISTED_WHOLE:
         raise InputError(f"A variable for each pair of {count:,} nodes is past the limit of 5 million pairs.")

@@ -33,8 +33,8 @@ class Density:
     """The log posterior of the variables that have `priors`, with the kinds summed out. The others keep their `values`.
 
     A bounded variable's coordinate is the probit of its place between the bounds. The data fix how much an experiment
-    reports far better than how much of that is true, so its two rates become the log of the former and the probit of the
-    latter, where `seen` is its exposure summed over all pairs and over the edges.
+    reports far better than how much of that is true, so its two rates become the log of the former and the probit of
+    the latter, where `seen` is its exposure summed over all pairs and over the edges.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class Density:
         self._scale = seen[:, : self.paired]
         names = [name for name in predictors.shapes if name in priors]
         self.free = np.concatenate(
-            [np.arange(predictors.size)[predictors.places[name]] for name in names] or [[]]
+            [np.arange(predictors.size)[predictors.places[name]] for name in names] or [np.empty(0)]
         ).astype(int)
         self.set_priors(priors)
 

@@ -42,14 +42,18 @@ class Design:
         nodes = np.flatnonzero(active := layout.spaces.active)
         partners = max(FEWEST_PARTNERS, FEWEST_PAIRS // len(nodes))
         if every_pair or 2 * partners >= len(nodes) - 1:
-            keys = pair_keys(*nodes[np.array(np.triu_indices(len(nodes), 1))], count)
+            a, b = np.triu_indices(len(nodes), 1)
+            keys = pair_keys(nodes[a], nodes[b], count)
             return keys[find(layout.keys, keys) < 0], np.ones(len(keys) - len(layout.keys))
         token = pd.util.hash_array(layout.evidence.nodes.map(str).to_numpy(object))
         order = nodes[np.argsort(token[nodes])]
         ring = order[(np.arange(len(nodes)) + np.arange(1, partners + 1)[:, None]) % len(nodes)]
         chosen = [pair_keys(order, ring, count).ravel()]
 
-        listed = [(layout.stated_keys, 1.0), (self.terms.fixed_prior.keys, 1.0)]
+        listed: list[tuple[np.ndarray, np.ndarray | float]] = [
+            (layout.stated_keys, 1.0),
+            (self.terms.fixed_prior.keys, 1.0),
+        ]
         for feature in filter(None, (term.feature for term in self.terms.prior_terms)):
             usual = min(1, len(layout.keys) / max(len(feature.keys), 1))
             listed.append((feature.keys, usual if feature.importance is None else feature.importance))
@@ -157,8 +161,10 @@ class Design:
         keys = distinct(terms.fixed_prior.keys, *(term.feature.keys for term in terms.prior_terms if term.feature))
         for term in terms.prior_terms:
             coefficient = self.loading(term) if term.variable is None else next(learned)
-            if term.feature is None or term.feature.nodes is not None:
-                nodes += coefficient * (0.5 if term.feature is None else term.feature.nodes[:, None])
+            if term.feature is None:
+                nodes += coefficient / 2
+            elif term.feature.nodes is not None:
+                nodes += coefficient * term.feature.nodes[:, None]
         offset, features = self.prior_terms(keys)
         listed = offset + features @ parameters.prior - nodes[keys // len(nodes)] - nodes[keys % len(nodes)]
         nodes[~layout.spaces.active] += np.log(layout.spaces.active.mean())  # or a long list would fill the graph

@@ -1,6 +1,6 @@
 """Estimate the local weights before sampling, by alternating between them and the shared parameters' mode.
 
-It is deterministic. Each hit gets the weights that its nodes would have without it, so that no report vouches for itself.
+It is deterministic. Each hit gets the weights that its nodes would have without it, so no report vouches for itself.
 """
 
 from collections.abc import Mapping, Sequence
@@ -144,17 +144,12 @@ def _rate_priors(
     """
     false, true = 1 + weights.false_prior, 1 + weights.true_prior
     usual = [(false, (false + true) * pairs), ((false + true) * edges, true)]
-    return {
-        name: Prior(
-            *(
-                np.where(np.isnan(own), np.maximum(value, 1), own)
-                for own, value in zip(given[name], pair, strict=False)
-            ),
-            0,
-            1,
-        )
-        for name, pair in zip(RATES, usual, strict=True)
-    }
+    priors = {}
+    for name, parameters in zip(RATES, usual, strict=True):
+        stated = np.array(given[name][:2])
+        a, b = np.where(np.isnan(stated), np.maximum(np.broadcast_arrays(*parameters), 1), stated)
+        priors[name] = Prior(a, b, 0, 1)
+    return priors
 
 
 def _reweigh(events: Events, previous: Weights, new: Weights) -> Events:

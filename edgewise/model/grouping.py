@@ -1,9 +1,9 @@
 """Merge like pairs into groups, as the paper's model does, so that a draw costs much less than the data's size.
 
-Pairs are alike if, at a first estimate of the parameters, they have about the same probability of each kind and the same
-reporters. A group takes the mean of its pairs' data, and a bounded term gives the groups' log likelihood the slope of the
-pairs', so that both have the same mode. Only the shared parameters are sampled from the groups: each pair's
-own probability comes from its own data.
+Pairs are alike if, at a first estimate of the parameters, they have about the same probability of each kind and the
+same reporters. A group takes the mean of its pairs' data, and a bounded term gives the groups' log likelihood the slope
+of the pairs', so that both have the same mode. Only the shared parameters are sampled from the groups: each pair's own
+probability comes from its own data.
 """
 
 import numpy as np
@@ -66,8 +66,9 @@ def _merge_outcomes(outcomes: Outcomes, outcome_of: np.ndarray, background: np.n
 
     shares = mean @ (sparse.diags_array(1 / background) @ outcomes.background)
     rates = (sparse.diags_array(geometric(background)) @ shares).tocsr()
-    weights = map(geometric, (outcomes.signal, outcomes.true_density, outcomes.false_density))
-    return Outcomes(outcomes.experiment[first], outcomes.papers[first], *weights, mean @ outcomes.covariates, rates)
+    signal, true, false = map(geometric, (outcomes.signal, outcomes.true_density, outcomes.false_density))
+    covariates = mean @ outcomes.covariates
+    return Outcomes(outcomes.experiment[first], outcomes.papers[first], signal, true, false, covariates, rates)
 
 
 def _classes(columns: list[np.ndarray], fineness: float, *exact: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from edgewise.errors import InputError
 from edgewise.evidence import Evidence
 from edgewise.model.part import Feature
 from edgewise.pairs import distinct, owners, pair_keys, ranges, starts
@@ -39,6 +40,18 @@ class Patterns:
         """Groups by experiments: 1 for each report."""
         place = owners(self.groups.report_start), self.groups.report_experiment
         return sparse.csr_array((np.ones(len(place[0])), place), (len(self.groups.size), self.experiment_count))
+
+
+def require_agreement(evidence: Evidence) -> None:
+    """Refuse evidence in which no two experiments could agree."""
+    experiments = evidence.experiments
+    if experiments["members"].sum() < 2:
+        raise InputError(
+            f"The evidence holds {'one' if len(experiments) else 'no'} experiment. Error rates are learned "
+            "from how experiments agree, which takes at least two, and three to pin them down."
+        )
+    if len(evidence.reports) == 0:
+        raise InputError("No experiment reports any pair.")
 
 
 def find_patterns(evidence: Evidence, own_priors: Feature = Feature(), per_pair: bool = False) -> Patterns:  # noqa: B008

@@ -92,7 +92,7 @@ class Layout:
     @cached_property
     def keys(self) -> np.ndarray:
         """The reported pairs, in order."""
-        return pair_keys(*self.ends, self.node_count)
+        return pair_keys(self.ends[0], self.ends[1], self.node_count)
 
     @cached_property
     def ends(self) -> np.ndarray:
@@ -153,7 +153,8 @@ def lay_out(evidence: Evidence, plan: Plan, rule: str, needed: np.ndarray) -> La
     }
     for index, (baits, preys) in given.items():
         rows = np.flatnonzero((experiment == index) & ~with_roles)
-        if baits is not None and not (once[index] and np.array_equal(baits, preys)):  # the list tells the roles
+        symmetric = baits is not None and preys is not None and np.array_equal(baits, preys)
+        if baits is not None and not (once[index] and symmetric):  # the list tells the roles
             forward[rows] = np.isin(a[rows], baits) & (preys is None or np.isin(b[rows], preys))
             backward[rows], with_roles[rows] = ~forward[rows], True
 
@@ -171,7 +172,7 @@ def lay_out(evidence: Evidence, plan: Plan, rule: str, needed: np.ndarray) -> La
         node * len(known) + np.searchsorted(known, key) for node, key in zip((bait, prey), side_keys, strict=True)
     ]
     listed, unlisted = [], np.zeros(len(known), bool)
-    for side in np.flatnonzero(np.isin(owner, list(given))):
+    for side in np.flatnonzero(np.isin(owner, list(given))).tolist():
         baits, preys = given[owner[side]]
         if baits is None:  # only single pairs were tested, so the nodes tell nothing
             is_open[side] = learned[side] = False

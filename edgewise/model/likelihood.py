@@ -33,7 +33,7 @@ class Rows(NamedTuple):
 
 
 class Outcomes(NamedTuple):
-    """Hits, or classes of like hits: see `Hits` and `Weights`. `background` has a column for each rate of false events."""
+    """Hits, or classes of like hits: see `Hits` and `Weights`. `background` has a column for each false rate."""
 
     experiment: np.ndarray
     papers: np.ndarray
@@ -47,8 +47,9 @@ class Outcomes(NamedTuple):
 class Table(NamedTuple):
     """All the data of the likelihood.
 
-    Every row has `base_exposure` beside its own. `background_exposure` is the total over all silent trials for each rate of
-    false events. A table of groups has a `correction` to the slope of its log likelihood at the `reference` parameters.
+    Every row has `base_exposure` beside its own. `background_exposure` is the total over all silent trials for each
+    rate of false events. A table of groups has a `correction` to the slope of its log likelihood at the `reference`
+    parameters.
     """
 
     rows: Rows
@@ -72,9 +73,9 @@ class Parameters(NamedTuple):
 class Evaluation(NamedTuple):
     """The log likelihood and its `gradient`, and what comes with them.
 
-    For each row: its own share of the log likelihood (`pointwise`, for one pair), and by kind its `prior` and `posterior`
-    probability and the `silence`, or expected true events. For each outcome: the `log_factor` of no edge and of each
-    kind, and its `true` and `false` events. `background` is its rate of false events.
+    For each row: its own share of the log likelihood (`pointwise`, for one pair), and by kind its `prior` and
+    `posterior` probability and the `silence`, or expected true events. For each outcome: the `log_factor` of no edge
+    and of each kind, and its `true` and `false` events. `background` is its rate of false events.
     """
 
     log_likelihood: float
@@ -240,7 +241,7 @@ def _count_events(
     false_rate: np.ndarray,
     signal: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
-    """Each outcome's true and false events, and their excess over their rates; then the true excess by experiment and kind."""
+    """Each outcome's true and false events, their excess over their rates, and the true excess by kind."""
     true_events, false_events, true_excess, false_excess = np.zeros((4, len(experiment)))
     by_kind = np.zeros(signal.shape)
     for outcome in range(len(experiment)):

@@ -126,7 +126,7 @@ class Network:
 
     def _sides(self, experiment: int, weight: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray, bool]]:
         sides = self.spaces.sides
-        for side in np.flatnonzero((sides.experiment == experiment) & (sides.role != PREY)):
+        for side in np.flatnonzero((sides.experiment == experiment) & (sides.role != PREY)).tolist():
             bait = self.spaces.by_node(side, weight)
             yield bait, self.spaces.by_node(side + 1, weight) if sides.role[side] == BAIT else bait, sides.once[side]
 
@@ -165,7 +165,7 @@ def top_up(
     if not len(row):
         return extra, np.zeros(0)
     rest = (1 - extra[row, experiment] - base[experiment]).clip(0)
-    return extra + sparse.csr_array((rest.astype(np.float32), np.int32([row, experiment])), extra.shape), rest
+    return extra + sparse.csr_array((rest.astype(np.float32), np.array([row, experiment], np.int32)), extra.shape), rest
 
 
 def draw_kinds(probability: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -33,13 +33,13 @@ class Feature(NamedTuple):
 
 
 class Term(NamedTuple):
-    """`link` of element `index` of the input named `variable`, times a `feature` (or 1), for some `kinds` of edge.
+    """`link` of an `element` of the input named `variable`, times a `feature` (or 1), for some `kinds` of edge.
 
     Without a variable, it is the feature itself.
     """
 
     variable: str | None
-    index: int
+    element: int
     link: Link
     feature: Feature | None
     kinds: Sequence[str]

@@ -42,7 +42,8 @@ class Plan:
             for item in choice if isinstance(found[name], list) and isinstance(choice, list) else [choice]:
                 if not isinstance(item, str) or item not in allowed or type(choice) is not type(found[name]):
                     form = "a list from" if isinstance(found[name], list) else "one of"
-                    raise InputError(f"The {topic} of {name!r} cannot be {choice!r}: give {form} {listing(allowed)}.")
+                    shown = listing(list(allowed))
+                    raise InputError(f"The {topic} of {name!r} cannot be {choice!r}: give {form} {shown}.")
         self.choices[topic] = {**found, **given}
         return self.choices[topic]
 

@@ -45,11 +45,11 @@ class Predictors:
         uses += [(term, signal[experiments][:, chosen(term)]) for term, experiments in terms.visibility_terms]
         uses += [(term, prior[index, chosen(term)]) for index, term in enumerate(learned)]
         uses += [(term, detection[index]) for index, term in enumerate(terms.detection_terms)]
-        entries = [
+        entries: list[tuple[Any, ...]] = [
             (LINKS["log rate"], np.arange(count), background[:count]),
             (LINKS["log rate of none"], count + np.arange(count)[:, None], signal),
         ]
-        entries += [(term.link, self.places[str(term.variable)].start + term.index, rows) for term, rows in uses]
+        entries += [(term.link, self.places[str(term.variable)].start + term.element, rows) for term, rows in uses]
 
         order = list(dict.fromkeys(link for link, *_ in entries))
         codes = [

@@ -59,7 +59,7 @@ def density_ceiling(design: Design) -> float:
     offset, features = design.prior_terms(design.keys)
     for column, term in zip(features.T, (term for term in terms.prior_terms if term.variable), strict=True):
         offset += np.outer(
-            column * term.link.function(values[str(term.variable)].ravel(), np)[term.index], design.loading(term)
+            column * term.link.function(values[str(term.variable)].ravel(), np)[term.element], design.loading(term)
         )
     log_odds = logsumexp(offset[:, np.isin(terms.kinds, terms.other_kinds)], axis=1)
     bins, where = np.unique(np.round(log_odds, 2), return_inverse=True)
@@ -71,7 +71,8 @@ def density_ceiling(design: Design) -> float:
 def declare_structured(estimate: Estimate, inputs: Mapping[str, Any]) -> None:
     """Declare `edges`, each group's number of pairs of no edge and of each kind, and the `reports` given them.
 
-    `reports` stands for the whole data set. Its value counts each experiment's pairs by how many experiments report them.
+    `reports` stands for the whole data set. Its value counts each experiment's pairs by how many experiments report
+    them.
     """
     design, (rows, outcomes, base, background_exposure, reference, correction) = estimate.design, estimate.groups
     model, layout, kinds = pm.modelcontext(None), design.layout, design.terms.kinds

@@ -2,8 +2,8 @@
 
 An experiment's reports with bait roles come from a bait side and a prey side, which try a pair once in each direction.
 Its reports without roles come from one side, which tries a pair once. A node has a slot on a side if it was reported
-or listed there, and all other nodes share the side's spare slot. Weights are held by slot, and a trial's exposure is the
-product of its two slots' weights. So nothing is held for all nodes of a small experiment.
+or listed there, and all other nodes share the side's spare slot. Weights are held by slot, and a trial's exposure is
+the product of its two slots' weights. So nothing is held for all nodes of a small experiment.
 """
 
 from typing import NamedTuple

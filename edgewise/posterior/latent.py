@@ -27,7 +27,8 @@ _RATE_DIMENSIONS = Rates(("experiment",), ("experiment", "kind"), ("echo",), ("k
 def network_group(network: Network) -> xr.Dataset:
     """A `Network` as a group of the trace."""
     arrays = {name: (dims, getattr(network, name)) for name, dims in _DIMENSIONS.items()}
-    for dim, table in [("side", network.spaces.sides), ("slot", network.spaces.slots)]:
+    tables: dict[str, Sides | Slots] = {"side": network.spaces.sides, "slot": network.spaces.slots}
+    for dim, table in tables.items():
         arrays |= {f"{dim}_{name}": ((dim,), column) for name, column in table._asdict().items()}
     return xr.Dataset(arrays | {"active": (("node",), network.spaces.active)})
 
@@ -60,12 +61,10 @@ class LatentGraph:
     @cached_property
     def network(self) -> Network:
         group, count = self.trace["network"], self.trace["states"].sizes["experiment"]
-        sides, slots = (
-            table(*(group[f"{dim}_{name}"].to_numpy() for name in table._fields))
-            for dim, table in [("side", Sides), ("slot", Slots)]
-        )
+        sides = Sides(*(group[f"side_{name}"].to_numpy() for name in Sides._fields))
+        slots = Slots(*(group[f"slot_{name}"].to_numpy() for name in Slots._fields))
         arrays = (group[field.name].to_numpy() for field in fields(Network)[1:])
-        return Network(Spaces(sides, slots, group["active"].to_numpy(), count), *arrays)  # type: ignore[arg-type]
+        return Network(Spaces(sides, slots, group["active"].to_numpy(), count), *arrays)
 
     @cached_property
     def states(self) -> list[Rates]:

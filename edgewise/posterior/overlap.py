@@ -120,7 +120,8 @@ def _cause(fit: "Results", pairs: pd.DataFrame) -> str:
     family = excess & (first["family"] == second["family"]) & (first["family"] != "")
     pooled = excess & ~family & ((first["members"] > 1) | (second["members"] > 1))
     causes = {
-        f"excesses within one assay family ({', '.join(first['family'][family].value_counts().index[:3])}), which finds "
+        f"excesses within one assay family ({', '.join(first['family'][family].value_counts().index[:3])}), "
+        "which finds "
         "or mistakes some pairs far more readily than others": family,
         "excesses with a pool of small studies, which follow up pairs that are already known": pooled,
         "other excesses, as from shared data or the same choice of proteins": excess & ~family & ~pooled,

@@ -68,7 +68,7 @@ class Results:
             raise InputError(f"There is no kind {kind!r}: choose {', '.join(KIND_COLUMNS)}.")
         if KIND_COLUMNS[kind] not in self._columns:
             raise InputError(
-                f"This fit has no {KIND_COLUMNS[kind]}. That takes physical interactions, and a new fit with modules on."
+                f"This fit has no {KIND_COLUMNS[kind]}. That takes physical interactions and a new fit with modules on."
             )
         return replace(self, kind=kind)
 
@@ -162,7 +162,7 @@ class Results:
         rng, nodes, latent = np.random.default_rng(random_seed), self.evidence.nodes, self._whole("sampled graphs")
         graphs = []
         for state in np.resize(rng.permutation(len(latent.states)), count):
-            keys, kinds = latent.draw(state, rng)
+            keys, kinds = latent.draw(int(state), rng)
             a, b = np.divmod(keys[self._counted[kinds]], len(nodes))
             graphs.append(graph := nx.Graph())
             graph.add_nodes_from(nodes)

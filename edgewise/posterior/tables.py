@@ -36,7 +36,8 @@ def experiment_table(
         table[name] = own.reshape(-1, len(names)).mean(axis=0)
         table[f"{name}_low"], table[f"{name}_high"] = np.quantile(own.reshape(-1, len(names)), INTERVAL, axis=0)
     width = table["false_negative_rate_high"] - table["false_negative_rate_low"]
-    table["prior_dominated"] = width > (betaincinv(*miss_prior, INTERVAL[1]) - betaincinv(*miss_prior, INTERVAL[0])) / 2
+    low, high = (betaincinv(*miss_prior, share) for share in INTERVAL)
+    table["prior_dominated"] = width.to_numpy() > (high - low) / 2
     return table
 
 

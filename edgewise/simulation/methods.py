@@ -1,11 +1,10 @@
 """The methods that a study can compare, each run on one simulation."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-import edgewise
 from edgewise import baselines
 from edgewise.baselines import Estimate
 from edgewise.evidence import Evidence
@@ -19,7 +18,7 @@ class Tuning(NamedTuple):
     """What a method needs besides the simulation. `sampling` holds `draws` and `tune`, where the user gave them."""
 
     seed: np.random.SeedSequence
-    sampling: Mapping[str, int]
+    sampling: Mapping[str, Any]
     lee: Mapping[str, float]
 
 
@@ -37,9 +36,11 @@ def _paper_learned(simulation: Simulation, tuning: Tuning) -> Estimate:
 
 
 def _structured(simulation: Simulation, tuning: Tuning) -> Estimate:
+    from edgewise.workflow.fitting import fit  # the other methods need no PyMC
+
     seed = int(tuning.seed.generate_state(1)[0])
-    fit = edgewise.fit(simulation.evidence, random_seed=seed, cores=1, progressbar=False, **tuning.sampling)
-    return baselines.as_estimate(fit)
+    result = fit(simulation.evidence, random_seed=seed, cores=1, progressbar=False, **tuning.sampling)
+    return baselines.as_estimate(result)
 
 
 def _lee(simulation: Simulation, settings: Mapping[str, float]) -> Estimate:

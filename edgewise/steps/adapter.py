@@ -100,7 +100,7 @@ class ExactStep(BlockedStep):
             return model.initial_point(0)
 
     def read(self, point: Point) -> tuple[Values, Values, dict[str, list[np.ndarray]]]:
-        """At a sampler's point: the step's own variables, untransformed; the given values; and the priors' parameters."""
+        """At a sampler's point: the step's own variables untransformed, the given values, and the priors."""
         numbers = iter(self._evaluate(point) if self._constants is None else self._constants)
         given = {name: np.array(next(numbers), float) for name in self._given}
         priors = {name: [np.asarray(next(numbers), float) for _ in range(2)] for name in self._with_prior}

@@ -109,7 +109,7 @@ class CollapsedChain:
         self.step_size = 0.5
         self._size = estimate.groups.rows.size.astype(np.int64)
         self._history: list[tuple[np.ndarray, np.ndarray]] = []
-        self._tuned, self._next_lesson, self._seen = 0, 40, None
+        self._tuned, self._window = 0, 40
         self._refresh()
 
     def _refresh(self) -> None:
@@ -157,7 +157,7 @@ class CollapsedChain:
                 error = math.inf
                 break
         else:
-            error = momentum @ momentum / 2 - phase.log_density - energy
+            error = float(momentum @ momentum / 2 - phase.log_density - energy)
         chance = math.exp(-max(error, 0))
         if accepted := rng.random() < chance:
             self._phase = phase
@@ -174,11 +174,11 @@ class CollapsedChain:
         self._tuned += 1
         self.step_size = min(self.step_size * math.exp((chance - TARGET_ACCEPTANCE) / math.sqrt(self._tuned)), 2)
         self._history.append((self._phase.normal, self._phase.gradient))
-        if len(self._history) == self._next_lesson:
+        if len(self._history) == self._window:
             position = self.approximation.position(self._phase.normal)
             self.approximation = self.approximation.refit(*np.array(self._history[8:]).swapaxes(0, 1))
             self._phase = self._at(self.approximation.standardise(position))
-            self._history, self._next_lesson = [], 2 * self._next_lesson
+            self._history, self._window = [], 2 * self._window
 
     def _keep(self, rng: np.random.Generator) -> None:
         """Draw each group's numbers of pairs of each kind, and of no edge."""

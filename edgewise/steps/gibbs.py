@@ -13,7 +13,7 @@ from edgewise.model.predictors import RATES
 from edgewise.model.priors import FAMILIES, Point, as_prior, constants, prior_parameters, random_inputs
 from edgewise.model.specification import own_terms, specification_of
 from edgewise.steps.adapter import ExactStep, Values, named, refusal, require_free
-from edgewise.steps.collapsed_chain import CollapsedChain, approximate
+from edgewise.steps.collapsed_chain import Approximation, CollapsedChain, approximate
 from edgewise.steps.paper_chain import PaperChain
 
 HELD_DRAWS = 50
@@ -29,9 +29,9 @@ class GibbsStep(ExactStep):
     ----------
     vars
         Which parameters to sample beside `edges`, as variables or names. `pm.sample` gives the others to NUTS. By
-        default it takes the rates and the density, which need Beta priors (with parts on, the density's may be uniform),
-        and each of the parts' variables that it can. Those need Beta, uniform or normal priors. The priors' own
-        parameters may depend on other variables.
+        default it takes the rates and the density, which need Beta priors (with parts on, the density's may be
+        uniform), and each of the parts' variables that it can. Those need Beta, uniform or normal priors. The priors'
+        own parameters may depend on other variables.
     start_from_data
         Start each chain from the data, whatever the initial point. From a point drawn from the prior, up to half of the
         paper's chains end in the mirror solution, where edges and non-edges are swapped.
@@ -65,22 +65,21 @@ class GibbsStep(ExactStep):
         model = pm.modelcontext(model)
         inputs = _inputs(model)
         self.data, self.start_from_data = specification_of(model).data, start_from_data
-        self._structured, self._approximation = isinstance(self.data, Estimate), []
+        self._structured = isinstance(self.data, Estimate)
+        self._approximation: list[Approximation] = []
         edges = require_free(model, inputs.pop("edges"), "edges")
         free = {variable.name: name for name, variable in inputs.items() if variable in model.free_RVs}
         if vars is None:
-            vars = {*conjugate_variables(model), *(own for own, name in free.items() if name in (*RATES, "density"))}
-        wanted = [name for name in named(model, list(vars) if isinstance(vars, set) else vars) if name != "edges"]
+            vars = [*conjugate_variables(model), *(own for own, name in free.items() if name in (*RATES, "density"))]
+        wanted = [name for name in named(model, vars) if name != "edges"]
         if unknown := [name for name in wanted if name not in free]:
             raise refusal(unknown[0], "it is not a free variable that enters the likelihood directly")
         sampled = {name: (inputs[name], _families(model, name)) for own, name in free.items() if own in wanted}
         given = {name: tensor for name, tensor in inputs.items() if name not in sampled}
         self.claim(model, sampled | {"edges": (edges, ())}, given)
         statistics = (CollapsedChain if self._structured else PaperChain).statistics
-        self.stats_dtypes, self.stats_dtypes_shapes = (
-            [statistics],
-            {name: (kind, []) for name, kind in statistics.items()},
-        )
+        self.stats_dtypes = [statistics]
+        self.stats_dtypes_shapes: dict[str, Any] = {name: (kind, []) for name, kind in statistics.items()}
         self.setup_chain(rng, 0, 0)
 
     def setup_chain(self, rng: Any, tune: int, draws: int) -> None:

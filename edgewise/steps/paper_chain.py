@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from edgewise.compiled import kernel
 from edgewise.evidence import Evidence
 from edgewise.model.density import Prior
-from edgewise.model.groups import Groups, Patterns, find_patterns
+from edgewise.model.groups import Groups, Patterns, find_patterns, require_agreement
 from edgewise.model.part import Values
 from edgewise.model.predictors import RATES
 from edgewise.steps.draws import ALMOST_ONE, TINY, sample_beta
@@ -33,7 +33,7 @@ class State(NamedTuple):
 def _run(
     groups: Groups, large: Groups, state: State, shortcuts: Shortcuts, cycles: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, ...]:
-    """Theta, the graph, its log odds and whether theta jumped, for each cycle. `large` holds the last of the `groups`."""
+    """Theta, the graph, its log odds and whether theta jumped, for each cycle. `large` holds the last `groups`."""
     graph, theta, prior, free = state
     count, small, jumped = len(theta) // 2, len(graph) - len(large.size), np.zeros(cycles, np.bool_)
     thetas, log_odds = np.empty((cycles, len(theta))), np.empty((cycles, len(graph)))
@@ -148,6 +148,7 @@ def run_paper_chain(
     evidence: Evidence, *, density: float | None = None, draws: int, tune: int, rng: np.random.Generator
 ) -> PaperEstimate:
     """Run one chain of the paper's model, with uniform priors. The `density` is learned unless it is given."""
+    require_agreement(evidence)
     patterns, uniform = find_patterns(evidence), Prior(1, 1, 0, 1)
     if density is None:
         chain = PaperChain(patterns, {}, dict.fromkeys(THETA, uniform))

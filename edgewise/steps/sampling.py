@@ -75,7 +75,10 @@ class Recorder:
 
 @dataclass(frozen=True)
 class Draws:
-    """The `trace`, its `verdict` if one was needed, and the samplers' own `points` by chain and draw, which lack the variables left out. `last` has them all."""
+    """The `trace`, its `verdict` if one was needed, and the samplers' own `points` by chain and draw.
+
+    Those lack the variables left out. The `last` point has them all.
+    """
 
     trace: xr.DataTree
     verdict: Verdict | None

@@ -58,7 +58,8 @@ def fit(
     Parameters
     ----------
     model, **model_options
-        As for `build_model`. What `GibbsStep` cannot take, such as a rate whose prior is not a Beta, is sampled by NUTS.
+        As for `build_model`. What `GibbsStep` cannot take, such as a rate whose prior is not a Beta, is sampled by
+        NUTS.
     random_seed
         The same seed gives the same result, whatever `cores`. Without one, a fresh seed is chosen and kept in
         `options`.

@@ -1,7 +1,8 @@
 """Open fits of formats 1 and 2, whose tables were derived from the groups `means` and `snapshots` at each load.
 
 This derives them once more, by the rules of those formats, and adds them to the trace as format 3 stores them. A fit of
-the paper's model keeps all its questions. A fit with parts on keeps its tables, as its model is no longer in the package.
+the paper's model keeps all its questions. A fit with parts on keeps its tables, as its model is no longer in the
+package.
 """
 
 from typing import Any
@@ -40,7 +41,7 @@ def migrate(record: dict[str, Any], evidence: Evidence, trace: xr.DataTree) -> N
 
     a, b, probability, own_prior = (means[name].to_numpy() for name in ("a", "b", "probability", "prior"))
     keys, ends = pair_keys(a, b, count), evidence.reports[["a", "b"]].to_numpy().T
-    report_pair = np.searchsorted(keys, pair_keys(*ends, count))
+    report_pair = np.searchsorted(keys, pair_keys(ends[0], ends[1], count))
     unreported = np.bincount(report_pair, minlength=len(keys)) == 0
     draws = {
         name: (trace["posterior"] if name in trace["posterior"] else snapshots)[name].to_numpy()

@@ -92,7 +92,7 @@ def _structured(estimate: Estimate) -> Pointwise:
     background = by_report @ outcomes.background + unused_background
     merged = Outcomes(experiment, 0 * experiment, signal, ones, ones, rows.covariates[pair], background)
     exposure = rows.exposure - sparse.csr_array(
-        (missed.astype(np.float32), np.int32([pair, experiment])), rows.exposure.shape
+        (missed.astype(np.float32), np.array([pair, experiment], np.int32)), rows.exposure.shape
     )
     present = sparse.csr_array((ones, np.arange(count, dtype=np.int32), starts(pair, len(rows.size)).astype(np.int32)))
     table = estimate.pairs._replace(

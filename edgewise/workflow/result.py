@@ -45,7 +45,7 @@ class Fit(Results):
         )
 
     def suggest_baits(self, count: int = 10, *, like: str | None = None) -> pd.DataFrame:
-        """The baits to test next, by expected information, for screens with the error rates of the experiment `like`."""
+        """The baits to test next, by expected information, for screens as accurate as the experiment `like`."""
         return suggestions.suggest_baits(self, count, like=like)
 
     def suggest_pairs(self, count: int = 10, *, like: str | None = None) -> pd.DataFrame:

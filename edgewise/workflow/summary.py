@@ -60,7 +60,7 @@ class PaperSummary:
         return paper_rates(values, float(mean.get("density", 0.5)))
 
     def describe(self, mean: Values, posterior: np.ndarray) -> dict[str, Any]:
-        """The `Network` at the mean, the reports' log Bayes factors, each node's unreported edges, and the sticky nodes."""
+        """At the mean: the `Network`, the reports' log Bayes factors, the unreported degrees, the sticky nodes."""
         count, groups = len(self.evidence.nodes), self.patterns.groups
         a, b = np.divmod(self.keys, count)
         unreported = (posterior[:, 0] * (np.diff(groups.report_start) == 0))[self.row_of_pair]
@@ -145,7 +145,7 @@ class StructuredSummary:
         return rates_of(own)._replace(shift=shift)
 
     def describe(self, mean: Values, posterior: np.ndarray) -> dict[str, Any]:
-        """The `Network` at the mean, the reports' log Bayes factors, each node's unreported edges, and the sticky nodes."""
+        """At the mean: the `Network`, the reports' log Bayes factors, the unreported degrees, the sticky nodes."""
         estimate, design, parameters = self.estimate, self.estimate.design, self.estimate.parameters(mean)
         layout, hits, table = design.layout, design.layout.hits, estimate.at(estimate.pairs, mean)
         result, reported, network = evaluate(table, parameters), len(layout.keys), estimate.network(mean)
@@ -208,7 +208,7 @@ def summarise(
     total = squares = 0.0
     for batch in batches:
         own = 0.0
-        for index in batch:
+        for index in batch.tolist():
             own += (posterior := summary.posterior(states[index]))
             if index in stored:
                 rates.append(summary.rates(states[index], mean))

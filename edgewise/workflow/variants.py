@@ -69,9 +69,9 @@ def compare(
     """Rank fits of the same evidence by how well they predict reports that they have not seen, best first.
 
     Where all fits treat pairs as independent, as the paper's model does, ArviZ's leave-one-out estimate is used, on
-    `Fit.log_likelihood`. With parts on, each pair's weights come from the other pairs, which would flatter that estimate a
-    little, so a tenth of the reports is held out and each model fitted again. The column `method` says
-    which was done.
+    `Fit.log_likelihood`. With parts on, each pair's weights come from the other pairs, which would flatter that
+    estimate a little, so a tenth of the reports is held out and each model fitted again. The column `method` says which
+    was done.
 
     Returns
     -------

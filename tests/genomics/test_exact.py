@@ -198,7 +198,7 @@ def test_the_step_refuses_what_it_cannot_sample_exactly():
         pm.Potential("extra", -declared["effects"].sum())
         with pytest.raises(InputError, match=r"'effects'.*'extra'"):
             genomics.MarkerStep()
-    with pytest.raises(InputError, match="changed copy"):
+    with pytest.raises(InputError, match="'marker_variance' exactly"):
         genomics.MarkerStep(model=pm.do(declare("ridge", False), {"marker_variance": 1.0}))
     with pytest.raises(InputError, match="no hyperprior for 'inclusion_rate'"):
         genomics.build_model(genotypes, phenotypes, "y", hyperpriors={"inclusion_rate": pm.Beta.dist(1, 9)})

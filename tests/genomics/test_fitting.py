@@ -60,7 +60,7 @@ def test_chains_are_continued_until_they_converge(population, phenotypes, monkey
 
 def test_a_first_batch_far_from_convergence_is_discarded(population, phenotypes, monkeypatch):
     monkeypatch.setattr(inference, "DRAWS", 4)
-    monkeypatch.setattr(inference, "MOST_BATCHES", 3)
+    monkeypatch.setattr("edgewise.steps.sampling.LONGEST", 2)
     fit = genomics.fit(population.genotypes, phenotypes, "trait", "bayesc", tune=0, random_seed=1, progressbar=False)
     assert fit.trace["posterior"].sizes["draw"] == 2 * 4
     draws = fit.predictor.arrays["effect_draws"]

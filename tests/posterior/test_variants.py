@@ -60,7 +60,7 @@ def test_arviz_ranks_models_by_their_pointwise_log_likelihood(fits):
 
 
 def test_all_models_score_the_same_observations():
-    """Roles and scores are not part of them, so a model that differs in nothing else scores about as the paper's does."""
+    """Roles and scores are not part of them, so a model that differs in nothing else scores as the paper's does."""
     evidence = simulate(nodes=200, experiments=4, baits=1, bias=0, scores=0.001, random_seed=1).evidence
     paper, scored = (
         ew.fit(evidence, "paper", **QUICK, **parts).log_likelihood()["log_likelihood"]["reports"].sum("block").mean()

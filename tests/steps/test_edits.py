@@ -111,7 +111,7 @@ def test_the_standard_workflow(model):
         trace = pm.sample(20, tune=20, step=ew.GibbsStep(), **QUIET)
         predicted = pm.sample_posterior_predictive(trace, random_seed=1, progressbar=False)
         prior = pm.sample_prior_predictive(5, random_seed=1)
-        with pytest.raises(ew.InputError, match="fit.log_likelihood"):
+        with pytest.raises(ew.InputError, match=r"fit\.log_likelihood"):
             pm.compute_log_likelihood(trace, progressbar=False)
     total = sum(float(own.sum()) for own in predicted["posterior_predictive"].data_vars.values()) / 20
     assert total == pytest.approx(float(trace["observed_data"]["reports"].sum()), rel=0.2)

@@ -109,7 +109,7 @@ def test_a_fit_finds_the_posterior_of_every_graph_on_four_nodes(cases):
 
 
 def geweke_scores(model, replicates):
-    """Geweke's test: after steps from a draw of the prior, on data from that draw, the joint distribution is the same."""
+    """Geweke's test: steps from a draw of the prior, on data from that draw, keep the joint distribution."""
     estimate, rng = specification_of(model).data, np.random.default_rng(1)
     rows, shapes = estimate.groups.rows, estimate.predictors.shapes
     pairs, count = len(rows.size), shapes["false_positive_rate"][0]

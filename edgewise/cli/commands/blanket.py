@@ -83,7 +83,7 @@ def command(
     elif names:
         table = graphical.blanket(read.frame, names[0], correction=correction, **settings)
     else:
-        spread = {"cores": cores, "scheduler": scheduler, "progressbar": not quiet}
+        spread: dict[str, Any] = {"cores": cores, "scheduler": scheduler, "progressbar": not quiet}
         graph = graphical.all_blankets(read.frame, symmetry=symmetry, correction=correction, **spread, **settings)
         table = pd.DataFrame([(a, b) for a in graph for b in sorted(graph[a])], columns=["target", "variable"])
     with write_folder(output, KIND, record) as staging:

@@ -101,7 +101,7 @@ def command(
                 )
                 fitted.to_bif(staging / "network.bif")
             if confidence:
-                spread = {"cores": cores, "scheduler": scheduler, "progressbar": not quiet}
+                spread: dict[str, Any] = {"cores": cores, "scheduler": scheduler, "progressbar": not quiet}
                 table = graphical.edge_confidence(
                     read.frame, by=confidence, replicates=replicates, **spread, **settings
                 )

@@ -80,7 +80,7 @@ def command(
         fit = genomics.fit(
             genomics.read_genotypes(genotypes, marker_map=marker_map),
             phenotypes,
-            trait,
+            str(trait),
             kinship=kinship,
             folds=int(folds) if folds and folds.isdecimal() else folds,
             random_seed=seed,

@@ -1,4 +1,4 @@
-"""The parts that extend the paper's model, one to a file. This list is all that the rest of the package knows of them."""
+"""The parts that extend the paper's model, one to a file. The command's flags and a fit's options follow this list."""
 
 SWITCHES = {
     "dependence": "An experiment may repeat the data of another.",

@@ -20,13 +20,13 @@ MOST_DEVIATIONS = 5  # from the mean: one wild value must not decide a coefficie
 class PairCovariates(Part):
     """Adds `pair_coefficient` times each column to a pair's prior log odds.
 
-    Being listed is no evidence: whatever the coefficient, the listed pairs' odds are scaled to the same mean as those of
-    the others. Where reported and unreported pairs are listed unequally often, as when only the reported ones were looked
-    up, each class is centred and scaled by itself, in proportion.
+    Being listed is no evidence: whatever the coefficient, the listed pairs' odds are scaled to the same mean as those
+    of the others. Where reported and unreported pairs are listed unequally often, as when only the reported ones were
+    looked up, each class is centred and scaled by itself, in proportion.
     """
 
     table: pd.DataFrame
-    name = "pair_covariates"  # type: ignore[assignment]
+    name = "pair_covariates"
 
     def declare(self, terms: Terms) -> None:
         layout = terms.layout
@@ -58,7 +58,7 @@ class NodeCovariates(Part):
     """Multiplies the rate at which an edge is found by exp(`node_coefficient` times the sum of its nodes' values)."""
 
     table: pd.DataFrame
-    name = "node_covariates"  # type: ignore[assignment]
+    name = "node_covariates"
 
     def declare(self, terms: Terms) -> None:
         nodes = terms.layout.evidence.nodes

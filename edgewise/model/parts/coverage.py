@@ -13,8 +13,8 @@ LEAST_SHAPE = 1.0  # what varies more than an exponential weight is left to stic
 class Coverage(Part):
     """A node was tested or not, and if so with a Gamma effort. Both scale its true and its false events alike.
 
-    A node with another hit was tested. For the rest the chance is a Good-Turing estimate: the hits at nodes that have no
-    other, over the hits expected of such nodes if all were tested. It is made apart for the nodes that similar
+    A node with another hit was tested. For the rest the chance is a Good-Turing estimate: the hits at nodes that have
+    no other, over the hits expected of such nodes if all were tested. It is made apart for the nodes that similar
     experiments report, so that unrelated data do not dilute it.
     """
 
@@ -26,7 +26,8 @@ class Coverage(Part):
             return np.bincount(slots.side, values, len(sides.role))[slots.side]
 
         if events is None:
-            effort, hit_effort, leverage, rate = np.ones(len(idle)), 1.0, 0.0, np.full(len(idle), 0.3)
+            effort, hit_effort, leverage = np.ones(len(idle)), np.ones(ends.shape), np.zeros(len(idle))
+            rate = np.full(len(idle), 0.3)
             expected = (by_side(layout.slot_hits) + 1) / by_side(~idle) / 3
         else:
             true, false = events.true_expected / previous.signal, events.false_expected / previous.background
@@ -40,11 +41,12 @@ class Coverage(Part):
 
         lone, expected = layout.slot_totals(layout.alone), expected * idle * slots.members
         classes = layout.likeness, 1 - layout.likeness
-        tested = sum(own * np.minimum(1, (by_side(own * lone) + 1) / (by_side(own * expected) + 1)) for own in classes)
-        # An edge is missed for sure if it is untested, however sensitive the assay, so the chance is not linear in rates.
+        shares = [np.minimum(1, (by_side(own * lone) + 1) / (by_side(own * expected) + 1)) for own in classes]
+        tested = np.multiply(classes, shares).sum(axis=0)
+        # An untested edge is missed however sensitive the assay, so the chance is not linear in the rate.
         exposure = -np.log1p(tested * np.expm1(-rate.clip(max=20))) / rate.clip(max=20)
         by_slot, by_hit = (
             [np.where(learned[at], weight * np.where(unseen, share[at], 1), 1) for share in (exposure, tested)]
             for at, weight, unseen in ((slice(None), effort, idle), (ends, hit_effort, layout.alone))
         )
-        return Weights(*by_slot, *(weight.prod(axis=0) for weight in by_hit), leverage=leverage)
+        return Weights(*by_slot, *np.prod(by_hit, axis=1))._replace(leverage=leverage)

@@ -32,7 +32,7 @@ class Units(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """The `events` of each hit; and at weight 1, the `exposure` of each unit, of each hit's ends, and of a typical trial."""
+    """The `events` of each hit; and the unweighted `exposure` of each unit, hit's end and typical trial."""
 
     events: np.ndarray
     exposure: np.ndarray

@@ -13,10 +13,10 @@ UNCHECKED = 0.3  # the chance of confirmation of a node that only one family has
 
 
 class Hubs(Part):
-    """A node's weight follows its pairs that two assay families report, leaving out the pair in question. `hub_strength` is the power.
+    """A node's weight follows its pairs that two assay families report, leaving out the pair in question.
 
-    A sticky protein has many reports too, but few of them are repeated. So the count is discounted by the share of the
-    node's pairs that are.
+    `hub_strength` is the power. A sticky protein has many reports too, but few of them are repeated. So the count is
+    discounted by the share of the node's pairs that are.
     """
 
     def declare(self, terms: Terms) -> None:
@@ -27,7 +27,7 @@ class Hubs(Part):
         repeated = (by_source.sum(axis=1) - 1).clip(0, 1)
         crossed = (by_source.minimum(1).sum(axis=1) - 1).clip(0, 1)
         own = np.array([crossed, repeated, np.ones(len(repeated))]) * terms.outside
-        total = np.array([node_totals(*ends, values, layout.node_count) for values in own])
+        total = np.array([node_totals(ends[0], ends[1], values, layout.node_count) for values in own])
 
         def evidence(crossed: np.ndarray, repeated: np.ndarray, reported: np.ndarray) -> np.ndarray:
             crossed, within = (np.array([crossed, repeated - crossed]) * repeated / (reported + 1)).clip(0)
@@ -40,7 +40,7 @@ class Hubs(Part):
         chance = np.where(seen_by > 1, 1, UNCHECKED) * layout.spaces.active
         count = PRIOR_PAIRS + evidence(*total)
         weight = count / (PRIOR_PAIRS + chance * evidence(*total).sum() / chance.sum())
-        left_out = sum(np.log((PRIOR_PAIRS + evidence(*(total[:, end] - own))) / count[end]) for end in ends)
+        left_out = np.log([(PRIOR_PAIRS + evidence(*(total[:, end] - own))) / count[end] for end in ends]).sum(axis=0)
         feature = Feature(
             np.log(weight / weight[layout.spaces.active].mean()), layout.keys, left_out, np.zeros(len(layout.keys))
         )

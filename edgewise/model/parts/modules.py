@@ -32,7 +32,7 @@ USUAL_SURPRISE = 4.0
 MOST_OF_ONE = 0.22  # the context that one common partner can give: any two preys of a bait have one
 
 # Every assay sees direct contacts in a complex best. It sees the other kinds at a product of these shares.
-VISIBILITY = {  # with their Beta priors
+VISIBILITY: dict[str, dict[str, Any]] = {  # with their Beta priors
     "complex": {
         "indirect": (["complex_indirect"], (6, 3)),
         "outside complexes": (OTHER, (2, 4)),
@@ -46,7 +46,7 @@ BRIDGING = {  # with their bounds: an assay that saw indirect pairs as well as d
 
 
 class Modules(Part):
-    """Gives each pair a prior for each kind of edge from its context, and each assay family its `visibility` of each."""
+    """Gives each pair a prior for each kind of edge, and each assay family its `visibility` of each kind."""
 
     def declare(self, terms: Terms) -> None:
         layout, count = terms.layout, terms.layout.node_count

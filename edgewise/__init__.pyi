@@ -1,0 +1,15 @@
+from .errors import InputError as InputError
+from .evidence import Evidence as Evidence
+from .evidence import Tested as Tested
+from .evidence import read as read
+from .model.build import build_model as build_model
+from .model.part import Feature as Feature
+from .model.part import Part as Part
+from .model.plan import Plan as Plan
+from .steps.exactness import check_exact as check_exact
+from .steps.gibbs import GibbsStep as GibbsStep
+from .workflow.fitting import fit as fit
+from .workflow.result import Fit as Fit
+from .workflow.result import load as load
+from .workflow.variants import compare as compare
+from .workflow.variants import influence as influence

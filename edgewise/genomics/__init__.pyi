@@ -1,0 +1,15 @@
+from .adjustment import adjust_for_kinship as adjust_for_kinship
+from .adjustment import learning_data as learning_data
+from .fitting import build_model as build_model
+from .fitting import cross_validate as cross_validate
+from .fitting import fit as fit
+from .formats import is_genotype_file as is_genotype_file
+from .formats import read_genotypes as read_genotypes
+from .genotypes import Genotypes as Genotypes
+from .kinship import genomic_kinship as genomic_kinship
+from .kinship import read_kinship as read_kinship
+from .result import MarkerFit as MarkerFit
+from .result import load as load
+from .simulation import simulate as simulate
+from .step import MarkerStep as MarkerStep
+from .validation import CrossValidation as CrossValidation

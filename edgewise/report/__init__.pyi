@@ -1,0 +1,10 @@
+from .chains import plot_rank as plot_rank
+from .chains import plot_trace as plot_trace
+from .document import write_report as write_report
+from .plots import plot_counting as plot_counting
+from .plots import plot_experiments as plot_experiments
+from .plots import plot_overlap as plot_overlap
+from .plots import plot_probabilities as plot_probabilities
+from .structure import plot_modules as plot_modules
+from .structure import plot_network as plot_network
+from .structure import plot_sticky as plot_sticky
