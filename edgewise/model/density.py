@@ -45,8 +45,8 @@ class Density:
         self._scale = seen[:, : self.paired]
         names = [name for name in predictors.shapes if name in priors]
         self.free = np.concatenate(
-            [np.arange(predictors.size)[predictors.places[name]] for name in names] or [np.empty(0)]
-        ).astype(int)
+            [np.arange(predictors.size)[predictors.places[name]] for name in names] or [np.empty(0, int)]
+        )
         self.set_priors(priors)
 
     def set_priors(self, priors: Mapping[str, Prior]) -> None:

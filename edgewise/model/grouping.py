@@ -40,6 +40,7 @@ def group(table: Table, parameters: Parameters, result: Evaluation) -> tuple[Tab
     reporters = np.add.reduceat(source, rows.hits.indptr[:reported]) * (absent > CERTAIN)
     columns = [np.log((1 - absent + 1e-12) / absent).clip(-6, 5), 5 * np.sqrt(prior.sum(axis=1))]
     columns += list(5 * np.sqrt(posterior.T[1:]))
+    columns += list(0.5 + rows.covariates[:reported].T * np.sqrt(1 - absent) / 2)
     of_reported = _classes(columns, fineness, reporters)
 
     prior, silence = result.prior[reported:], result.silence[reported:]

@@ -172,14 +172,14 @@ def lay_out(evidence: Evidence, plan: Plan, rule: str, needed: np.ndarray) -> La
         node * len(known) + np.searchsorted(known, key) for node, key in zip((bait, prey), side_keys, strict=True)
     ]
     listed, unlisted = [], np.zeros(len(known), bool)
-    for side in np.flatnonzero(np.isin(owner, list(given))).tolist():
-        baits, preys = given[owner[side]]
+    for own in np.flatnonzero(np.isin(owner, list(given))).tolist():
+        baits, preys = given[owner[own]]
         if baits is None:  # only single pairs were tested, so the nodes tell nothing
-            is_open[side] = learned[side] = False
-            unlisted[side] = True
-        elif (nodes := preys if role[side] == PREY else baits) is not None:
-            is_open[side] = False
-            listed.append(nodes * len(known) + side)
+            is_open[own] = learned[own] = False
+            unlisted[own] = True
+        elif (nodes := preys if role[own] == PREY else baits) is not None:
+            is_open[own] = False
+            listed.append(nodes * len(known) + own)
     alike, likeness = _likeness(distinct(*hit_slots), sides, node_count)
     wanted = (is_open & learned & (role != BAIT))[alike % len(known)]
     slot_keys = distinct(*hit_slots, *listed, alike[wanted])
