@@ -16,6 +16,7 @@ from edgewise.model.trials import Trials
 from edgewise.pairs import distinct, find, node_totals, pair_keys, starts
 
 FEWEST_PARTNERS, FEWEST_PAIRS = 20, 100_000  # of the sample that stands for the unreported pairs
+PAIRS_AT_ONCE = 200_000
 
 
 class Design:
@@ -166,8 +167,10 @@ class Design:
                 nodes += coefficient / 2
             elif term.feature.nodes is not None:
                 nodes += coefficient * term.feature.nodes[:, None]
-        offset, features = self.prior_terms(keys)
-        listed = offset + features @ parameters.prior - nodes[keys // len(nodes)] - nodes[keys % len(nodes)]
+        listed = np.empty((len(keys), len(terms.kinds)), np.float32)
+        for at in (slice(start, start + PAIRS_AT_ONCE) for start in range(0, len(keys), PAIRS_AT_ONCE)):
+            (offset, features), (a, b) = self.prior_terms(keys[at]), np.divmod(keys[at], len(nodes))
+            listed[at] = offset + features @ parameters.prior - nodes[a] - nodes[b]
         nodes[~layout.spaces.active] += np.log(layout.spaces.active.mean())  # or a long list would fill the graph
         covariates = np.reshape([term.feature.nodes for term in terms.detection_terms], (-1, len(nodes)))  # type: ignore[union-attr]
         by_pairs = layout.evidence.experiments.index.isin(
@@ -183,7 +186,7 @@ class Design:
             *self.slot_weights(weights),
             nodes,
             keys,
-            listed.astype(np.float32),
+            listed,
             parameters.detection @ covariates,
             *np.unique(stated, axis=1),
             *self._echo_ends,

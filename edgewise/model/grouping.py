@@ -14,6 +14,7 @@ from edgewise.model.likelihood import Evaluation, Outcomes, Parameters, Rows, Ta
 from edgewise.pairs import owners
 
 CERTAIN = 0.02  # below this chance of being no edge, it hardly matters who reported a pair
+FINE_HITS, COARSE_HITS = 30_000, 500_000  # with fewer, or with more, the width of a bin follows their number
 UNREPORTED_FINENESS = 0.8
 _TOKENS = np.random.default_rng(0).integers(2**63, size=2**16)
 
@@ -21,7 +22,8 @@ _TOKENS = np.random.default_rng(0).integers(2**63, size=2**16)
 def group(table: Table, parameters: Parameters, result: Evaluation) -> tuple[Table, np.ndarray]:
     """The table of groups, and the group of each row. The fewer the reports, the finer the groups."""
     rows, outcomes = table.rows, table.outcomes
-    fineness = max(1, (30_000 / len(outcomes.signal)) ** (1 / 3))
+    fineness = (FINE_HITS / len(outcomes.signal)) ** (1 / 3)
+    fineness = max(fineness, min(1, (COARSE_HITS / len(outcomes.signal)) ** (1 / 3)))
     row_of_hit = owners(rows.hits.indptr)
     reported = row_of_hit[-1] + 1
 
@@ -65,7 +67,7 @@ def _merge_outcomes(outcomes: Outcomes, outcome_of: np.ndarray, background: np.n
     def geometric(values: np.ndarray) -> np.ndarray:
         return np.exp(mean @ np.log(values))
 
-    shares = mean @ (sparse.diags_array(1 / background) @ outcomes.background)
+    shares = sparse.csr_array((mean.data / background[mean.indices], mean.indices, mean.indptr)) @ outcomes.background
     rates = (sparse.diags_array(geometric(background)) @ shares).tocsr()
     signal, true, false = map(geometric, (outcomes.signal, outcomes.true_density, outcomes.false_density))
     covariates = mean @ outcomes.covariates

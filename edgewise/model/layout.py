@@ -22,21 +22,23 @@ _TRACE = 1e-9  # the members of a slot that was tested, but holds no active node
 class Hits(NamedTuple):
     """The trials that reported their pair, in the order of the reports. A reciprocal report is two hits.
 
-    `report` is the row of `Evidence.reports`, and `pair` that of `Evidence.pairs`. `bait` and `prey` are slots. In a
-    pool of small studies, `papers` counts those that reported the pair, and elsewhere it is 0.
+    `report` is the row of `Evidence.reports`, and `pair` that of `Evidence.pairs`. `ends` has the bait's slot and the
+    prey's, as two rows. In a pool of small studies, `papers` counts those that reported the pair. Elsewhere it is 0.
     """
 
     report: np.ndarray
     pair: np.ndarray
     experiment: np.ndarray
-    bait: np.ndarray
-    prey: np.ndarray
+    ends: np.ndarray
     papers: np.ndarray
 
     @property
-    def ends(self) -> np.ndarray:
-        """Both slots of each hit, as two rows."""
-        return np.array([self.bait, self.prey])
+    def bait(self) -> np.ndarray:
+        return self.ends[0]
+
+    @property
+    def prey(self) -> np.ndarray:
+        return self.ends[1]
 
     @property
     def events(self) -> np.ndarray:
@@ -190,10 +192,10 @@ def lay_out(evidence: Evidence, plan: Plan, rule: str, needed: np.ndarray) -> La
     members = np.r_[spare + is_open * _TRACE, ~unlisted[side] * np.where(active[node], 1, _TRACE)]
     slots = Slots(np.r_[: len(known), side], np.r_[np.full(len(known), -1), node], members)
 
-    bait, prey = (len(known) + np.searchsorted(slot_keys, keys) for keys in hit_slots)
+    ends = len(known) + np.searchsorted(slot_keys, hit_slots)
     papers = _count_papers(evidence)[report]
     papers = np.where(starts_run(report), papers, papers.clip(max=1))  # the other direction is one more sighting
-    hits = Hits(report, evidence.pair_of_report[report], experiment[report].astype(np.int64), bait, prey, papers)
+    hits = Hits(report, evidence.pair_of_report[report], experiment[report].astype(np.int64), ends, papers)
     likeness = np.r_[np.zeros(len(known)), np.append(likeness, 0)[find(alike, slot_keys)]] * (role != BAIT)[slots.side]
     spaces = Spaces(sides, slots, active, len(names))
     return Layout(evidence, plan, spaces, hits, choose_assays(evidence, plan), likeness, *stated)

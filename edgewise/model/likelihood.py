@@ -59,6 +59,14 @@ class Table(NamedTuple):
     reference: "Parameters | None" = None
     correction: "Parameters | None" = None
 
+    def of_rows(self, chosen: np.ndarray) -> "Table":
+        """Some of the rows with their outcomes, which is enough for their own probabilities."""
+        rows = Rows(*(column[chosen] for column in self.rows))
+        used, position = np.unique(rows.hits.indices, return_inverse=True)
+        hits = sparse.csr_array((rows.hits.data, position.astype(np.int32), rows.hits.indptr), (len(chosen), len(used)))
+        outcomes = Outcomes(*(column[used] for column in self.outcomes))
+        return self._replace(rows=rows._replace(hits=hits), outcomes=outcomes)
+
 
 class Parameters(NamedTuple):
     """The logs of the rates of false events, and of true ones by experiment and kind; then the coefficients of the

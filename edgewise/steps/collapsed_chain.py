@@ -16,6 +16,7 @@ from edgewise.model.part import Values
 from edgewise.steps.draws import sample_kinds
 
 COUPLED_EXPERIMENTS = 64  # the largest: the rates of the others are taken to depend on these, but not on one another
+PROBES = 8
 TARGET_ACCEPTANCE, MOST_STEPS = 0.8, 64
 DURATION = (1.2, 2.0)  # of a trajectory. After pi / 2, a normal variable is independent of its start.
 DIVERGENCE = 1000.0  # of the energy
@@ -24,7 +25,8 @@ DIVERGENCE = 1000.0  # of the energy
 class Approximation(NamedTuple):
     """A normal distribution, as a linear map of standard normal variables.
 
-    The `coupled` coordinates are mixed by a matrix. Each of the `others` has its own `scale`, and `follows` those.
+    The `coupled` coordinates are mixed by a matrix. The `others` are the rates of small experiments. Each `follows`
+    those, and has its own `scale`. The second half of them also has a `tilt` towards the first.
     """
 
     centre: np.ndarray
@@ -33,16 +35,17 @@ class Approximation(NamedTuple):
     mixing: np.ndarray
     scale: np.ndarray
     follows: np.ndarray
+    tilt: np.ndarray
 
     def position(self, normal: np.ndarray) -> np.ndarray:
         position, coupled = self.centre.copy(), self.mixing @ normal[self.coupled]
         position[self.coupled] += coupled
-        position[self.others] += self.scale * normal[self.others] + self.follows @ coupled
+        position[self.others] += _shear(self.scale * normal[self.others], self.tilt) + self.follows @ coupled
         return position
 
     def standardise(self, position: np.ndarray) -> np.ndarray:
         normal = position - self.centre
-        normal[self.others] = (normal[self.others] - self.follows @ normal[self.coupled]) / self.scale
+        normal[self.others] = _shear(normal[self.others] - self.follows @ normal[self.coupled], -self.tilt) / self.scale
         normal[self.coupled] = np.linalg.solve(self.mixing, normal[self.coupled])
         return normal
 
@@ -50,7 +53,7 @@ class Approximation(NamedTuple):
         """A gradient with respect to the position, as one with respect to the standard variables."""
         pulled = np.empty(len(gradient))
         pulled[self.coupled] = (gradient[self.coupled] + gradient[self.others] @ self.follows) @ self.mixing
-        pulled[self.others] = self.scale * gradient[self.others]
+        pulled[self.others] = self.scale * _shear(gradient[self.others][::-1], self.tilt[::-1])[::-1]
         return pulled
 
     def refit(self, normals: np.ndarray, gradients: np.ndarray) -> "Approximation":
@@ -62,6 +65,12 @@ class Approximation(NamedTuple):
         )
 
 
+def _shear(values: np.ndarray, tilt: np.ndarray) -> np.ndarray:
+    """Add `tilt` times the first half of the values, or of the rows, to the second."""
+    first, second = np.split(values, 2)
+    return np.concatenate([first, second + (tilt * first.T).T])
+
+
 def approximate(density: Density, start: np.ndarray) -> Approximation:
     """Laplace's approximation around the mode, by differences of the gradient."""
     mode = density.mode(start)
@@ -69,16 +78,27 @@ def approximate(density: Density, start: np.ndarray) -> Approximation:
     small = np.argsort(-curvature[:count], kind="stable")[COUPLED_EXPERIMENTS:]
     others = np.r_[small, count + small]
     coupled = np.setdiff1d(np.arange(len(mode)), others)
-    precision = np.empty((len(mode), len(coupled)))
-    for column, index in enumerate(coupled):
-        moved, step = mode.copy(), 0.01 / math.sqrt(curvature[index])
-        moved[index] += step
-        precision[:, column] = (gradient - density(moved)[1]) / step
-    follows = -precision[others] / curvature[others, None]
+
+    def probe(moved: np.ndarray, sign: np.ndarray | int = 1) -> tuple[np.ndarray, np.ndarray]:
+        position, step = mode.copy(), 0.01 * sign / np.sqrt(curvature[moved])
+        position[moved] += step
+        return gradient - density(position)[1], step
+
+    # Small experiments are all moved at once. With random signs, their effects on one another cancel.
+    blocks, rng = np.zeros((2, 2, len(small))), np.random.default_rng(0)
+    for half in [0, 1] * PROBES * (len(small) > 0):
+        change, step = probe(small + half * count, rng.choice([-1, 1], len(small)))
+        blocks[half] += change[others].reshape(2, -1) / step / PROBES
+    first, second = np.abs(blocks[[0, 1], [0, 1]]).clip(1)
+    correlation = -((blocks[0, 1] + blocks[1, 0]) / 2 / np.sqrt(first * second)).clip(-0.95, 0.95)
+    scale, tilt = np.r_[first * (1 - correlation**2), second] ** -0.5, correlation * np.sqrt(first / second)
+
+    precision = np.reshape([np.divide(*probe(index)) for index in coupled], (len(coupled), len(mode))).T
+    follows = -_shear(scale[:, None] ** 2 * _shear(precision[others][::-1], tilt[::-1])[::-1], tilt)
     marginal = (precision[coupled] + precision[coupled].T) / 2 + precision[others].T @ follows
     eigenvalues, vectors = np.linalg.eigh(np.nan_to_num(marginal))
     mixing = (vectors / np.sqrt(np.abs(eigenvalues).clip(0.5))) @ vectors.T
-    return Approximation(mode, coupled, others, mixing, 1 / np.sqrt(curvature[others]), follows)
+    return Approximation(mode, coupled, others, mixing, scale, np.ascontiguousarray(follows), tilt)
 
 
 class Phase(NamedTuple):

@@ -22,6 +22,7 @@ from edgewise.model.predictors import RATES
 from edgewise.model.specification import specification_of
 from edgewise.output import Place
 from edgewise.pairs import distinct, find, pair_keys
+from edgewise.parallel import available_cores
 from edgewise.posterior.complexes import module_table
 from edgewise.posterior.identifiability import describe_limits, unchecked, witnesses
 from edgewise.posterior.latent import LatentGraph
@@ -85,7 +86,9 @@ def fit(
     declared = build_model(evidence, model, **model_options)
     data = specification_of(declared).data
     step, *updates = choose_steps(declared)
-    summary = StructuredSummary(evidence, data) if isinstance(data, Estimate) else PaperSummary(evidence, data)
+    summary = (
+        StructuredSummary(data, available_cores(cores)) if isinstance(data, Estimate) else PaperSummary(evidence, data)
+    )
     usual = STRUCTURED_LENGTH if isinstance(data, Estimate) else PAPER_LENGTH
     if cores is None and len(declared.coords["group"]) < GROUPS_WORTH_A_THREAD:
         sampling = replace(sampling, cores=1)
@@ -107,7 +110,8 @@ def fit(
         own, given, priors = step.read(
             start | {key: column[divmod(index, length)] for key, column in drawn.points.items()}
         )
-        states.append({name: value for name, value in (own | given).items() if name != "edges"})
+        states.append({name: np.array(value) for name, value in (own | given).items() if name != "edges"})
+    drawn.points.clear()
     groups, sticky = summarise(summary, states, np.random.default_rng([sampling.random_seed, 1]))
     for name, group in (groups | {"sticky": table_group(sticky)}).items():
         trace[name] = group
@@ -152,6 +156,10 @@ def _add_experiment_table(
     }
     rules = plan.choices.get("coverage", {})
     table = experiment_table(evidence, [rules.get(name, "all") for name in names], draws, miss_prior)
+    if "shift_at_half_size" in trace["pairs"]:  # the intervals allow for a smaller network too
+        for name, shift in zip(draws, trace["pairs"]["shift_at_half_size"].to_numpy(), strict=True):
+            table[f"{name}_low"] = (table[f"{name}_low"] + shift.clip(max=0)).clip(0, 1)
+            table[f"{name}_high"] = (table[f"{name}_high"] + shift.clip(min=0)).clip(0, 1)
     if len(latent.kinds) > 1:
         sensitivity = np.mean([-np.expm1(-rates.true) for rates in latent.states], axis=0)
         table[[f"{kind}_sensitivity" for kind in latent.kinds]] = sensitivity

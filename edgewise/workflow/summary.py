@@ -3,7 +3,9 @@
 Each pair's probability is its mean over some draws, given the parameters, so it has less noise than draws of the graph.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ from edgewise.evidence import Evidence
 from edgewise.model.estimation import Estimate
 from edgewise.model.groups import Patterns
 from edgewise.model.kinds import COLUMNS, PLAIN
-from edgewise.model.likelihood import Rows, evaluate
+from edgewise.model.likelihood import Table, evaluate
 from edgewise.model.network import Network, Rates, draw_kinds, rates_of
 from edgewise.model.part import Values
 from edgewise.model.predictors import RATES
@@ -28,6 +30,7 @@ from edgewise.steps.paper import compute_posterior
 from edgewise.steps.paper_chain import with_pair_density
 
 FEWEST_STATES, MOST_STATES, STORED_BYTES = 24, 2000, 5_000_000
+ROWS_AT_ONCE = 30_000
 BATCHES = 20  # of draws, for the Monte Carlo error
 
 
@@ -99,13 +102,12 @@ def paper_rates(values: Values, mean_density: float) -> Rates:
 class StructuredSummary:
     """The model with parts, whose rows are the reported pairs and those with a prior of their own."""
 
-    def __init__(self, evidence: Evidence, estimate: Estimate) -> None:
-        design, self.estimate = estimate.design, estimate
+    def __init__(self, estimate: Estimate, cores: int) -> None:
+        design, self.estimate, self._cores = estimate.design, estimate, cores
         layout, fixed, self.kinds = design.layout, design.terms.fixed_prior, design.terms.kinds
         self.keys = distinct(design.keys) if design.every_pair else distinct(layout.keys, fixed.keys)
         self._rows = distinct(design.rows_of(self.keys))
         self.row_of_pair = np.searchsorted(self._rows, design.rows_of(self.keys))
-        self._table = estimate.pairs._replace(rows=Rows(*(column[self._rows] for column in estimate.pairs.rows)))
         self.own_prior = np.append(fixed.values, np.nan)[find(fixed.keys, self.keys)]
         self.affordable_states = 4_000_000 // (len(self._rows) + 4000)
 
@@ -134,7 +136,22 @@ class StructuredSummary:
         }
 
     def posterior(self, values: Values) -> np.ndarray:
-        return evaluate(self.estimate.at(self._table, values), self.estimate.parameters(values)).posterior
+        return self._evaluate(self._blocks, values, "posterior")
+
+    @cached_property
+    def _blocks(self) -> list[Table]:
+        return list(self._split(self._rows))
+
+    def _split(self, rows: np.ndarray) -> Iterator[Table]:
+        """Tables that are small enough to evaluate side by side. A prior for every pair needs them in one."""
+        count = 1 if self.estimate.design.every_pair else len(rows) // ROWS_AT_ONCE + 1
+        return map(self.estimate.pairs.of_rows, np.array_split(rows, count))
+
+    def _evaluate(self, tables: Iterable[Table], values: Values, field: str) -> np.ndarray:
+        estimate, parameters = self.estimate, self.estimate.parameters(values)
+        with ThreadPoolExecutor(self._cores) as pool:
+            found = pool.map(lambda table: getattr(evaluate(estimate.at(table, values), parameters), field), tables)
+        return np.concatenate(list(found))
 
     def rates(self, values: Values, mean: Values) -> Rates:
         """A state's prior is taken as the mean one, shifted to the state's expected number of edges of each kind."""
@@ -147,14 +164,15 @@ class StructuredSummary:
     def describe(self, mean: Values, posterior: np.ndarray) -> dict[str, Any]:
         """At the mean: the `Network`, the reports' log Bayes factors, the unreported degrees, the sticky nodes."""
         estimate, design, parameters = self.estimate, self.estimate.design, self.estimate.parameters(mean)
-        layout, hits, table = design.layout, design.layout.hits, estimate.at(estimate.pairs, mean)
-        result, reported, network = evaluate(table, parameters), len(layout.keys), estimate.network(mean)
-        factor = np.add.reduceat(
-            result.log_factor[:, 1:] - result.log_factor[:, :1], starts(hits.report, hits.report[-1] + 1)[:-1]
-        )
+        layout, hits, table = design.layout, design.layout.hits, estimate.pairs
+        factor, reported, (a, b) = self._evaluate(self._blocks, mean, "log_factor"), len(layout.keys), design.ends
+        del self._blocks  # to make room
+        first = 0 if design.every_pair else reported
+        edges = self._evaluate(self._split(np.arange(first, len(a))), mean, "posterior")[reported - first :]
+        edges, network = design.size[reported:, None] * edges, estimate.network(mean)
+        factor = np.add.reduceat(factor[:, 1:] - factor[:, :1], starts(hits.report, hits.report[-1] + 1)[:-1])
         pair, experiment = hits.pair[hits.first], hits.experiment[hits.first]
         missed = (table.rows.exposure[pair, experiment] + table.base_exposure[experiment]).clip(0)
-        edges, (a, b) = design.size[reported:, None] * result.posterior[reported:], design.ends
 
         degree = np.column_stack([node_totals(a[reported:], b[reported:], own, layout.node_count) for own in edges.T])
         # The pairs of nodes that took no part have about their prior odds, times the silence that all pairs share.
@@ -178,12 +196,15 @@ class StructuredSummary:
             "sticky": sticky_table(pd.DataFrame(weights)),
         }
 
-    def at_half_size(self, mean: Values, posterior: np.ndarray) -> np.ndarray | None:
-        """The posterior if the ceilings on the numbers of edges were halved, by the change in the mode."""
+    def at_half_size(self, mean: Values, posterior: np.ndarray) -> dict[str, Any]:
+        """The pairs' posterior, and the shift of each rate, if the ceilings on the numbers of edges were halved.
+
+        Both follow from the change in the mode.
+        """
         estimate = self.estimate
         bounded = [name for name in estimate.priors if f"ceiling on {name}" in estimate.design.layout.plan.estimates]
         if not bounded or "pair_density" in mean:
-            return None
+            return {}
         halved = estimate.priors | {
             name: estimate.priors[name]._replace(upper=estimate.priors[name].upper / 2) for name in bounded
         }
@@ -191,9 +212,16 @@ class StructuredSummary:
         for priors in (estimate.priors, halved):
             values = {**mean, **{name: np.minimum(mean[name], 0.999 * priors[name].upper) for name in bounded}}
             density = estimate.density(priors, values)
-            modes.append(self.posterior(density.values(density.mode(density.coordinates(values)))))
-        changed = (posterior + modes[1] - modes[0]).clip(0)
-        return changed / changed.sum(axis=1, keepdims=True).clip(1)
+            modes.append(density.values(density.mode(density.coordinates(values))))
+        change = self.posterior(modes[1]) - self.posterior(modes[0])
+        changed, reported = (posterior + change).clip(0), estimate.design.layout.reported
+        changed /= changed.sum(axis=1, keepdims=True).clip(1)
+        shifts = [modes[1][name] - modes[0][name] for name in RATES]
+        shifts.append(-change[: reported.shape[0]].sum(axis=1) @ reported / reported.sum(axis=0).clip(1))
+        return {
+            "probability_at_half_size": (("pair", "kind"), changed[self.row_of_pair]),
+            "shift_at_half_size": (("rate", "experiment"), np.array(shifts)),
+        }
 
 
 def summarise(
@@ -217,6 +245,7 @@ def summarise(
     posterior = np.asarray(total) / len(states)
     error = np.sqrt((squares / len(states) - (posterior @ counted) ** 2).clip(0) / (len(batches) - 1))
 
+    halved = summary.at_half_size(mean, posterior) if isinstance(summary, StructuredSummary) else {}
     found, row = summary.describe(mean, posterior), summary.row_of_pair
     pairs = {
         "key": ("pair", summary.keys),
@@ -226,10 +255,8 @@ def summarise(
         "report_log_factor": (("report", "kind"), found["report_log_factor"].astype(np.float32)),
         "unreported_degree": (("node", "kind"), found["unreported_degree"]),
     }
-    if isinstance(summary, StructuredSummary) and (halved := summary.at_half_size(mean, posterior)) is not None:
-        pairs["probability_at_half_size"] = (("pair", "kind"), halved[row])
     groups = {
-        "pairs": xr.Dataset(pairs, {"kind": list(summary.kinds), "column": columns}),
+        "pairs": xr.Dataset(pairs | halved, {"kind": list(summary.kinds), "column": columns}),
         "network": network_group(found["network"]),
         "states": states_group(rates, np.array(kinds)),
     }

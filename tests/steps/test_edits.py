@@ -75,7 +75,7 @@ def test_a_given_value_is_honoured(model, edit, name, fewer, more):
 
 @pytest.mark.parametrize("name", ["complex_level", "indirect_share", "hub_strength", "visibility", "bridging"])
 def test_each_part_can_be_given_its_values(evidence, name):
-    assert ew.check_exact(fix(name, 0.02)(ew.build_model(evidence)), draws=60)["passed"].all()
+    assert ew.check_exact(fix(name, 0.02)(ew.build_model(evidence)), draws=200)["passed"].all()
 
 
 def test_new_data_reach_a_step_that_was_made_earlier(evidence):

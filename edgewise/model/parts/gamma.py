@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import softmax
 
+from edgewise.compiled import kernel
 from edgewise.model.layout import Layout
+from edgewise.pairs import starts
 
 _SHAPES = np.geomspace(0.15, 60, 14)
 _PRIOR_SPREAD = 1.5  # of the log of a shape
@@ -48,13 +49,9 @@ def gamma_weights(
     A side's shape is the one under which its units' other pairs best predict each hit.
     """
     ends, events, sides = units.ends, units.totals(counts.events), units.side.max() + 1
-    same_pair = pd.factorize((ends * len(layout.keys) + layout.hits.pair).ravel())[0]
-    own_events = np.bincount(same_pair, np.tile(counts.events, 2))[same_pair].reshape(ends.shape)
-    hits = units.totals(1.0)
-    alone, others = (
-        hits[ends] == np.bincount(same_pair)[same_pair].reshape(ends.shape),
-        (events[ends] - own_events).clip(0),
-    )
+    hits, pair_start = units.totals(1.0), starts(layout.hits.pair, len(layout.keys))
+    own_hits, own_events = _pair_totals(ends, pair_start, counts.events, len(hits))
+    alone, others = hits[ends] == own_hits, (events[ends] - own_events).clip(0)
     other_exposure = (counts.exposure[ends] - counts.own_exposure).clip(0)
     own_exposure = np.broadcast_to(counts.own_exposure, ends.shape)
     missed = (counts.exposure - units.totals(own_exposure)).clip(0) * units.members
@@ -79,3 +76,22 @@ def gamma_weights(
         scores.append(fit - np.log(shape / usual_shape) ** 2 / (2 * _PRIOR_SPREAD**2))
     shape = np.exp(np.log(_SHAPES) @ softmax(scores, axis=0)).clip(least_shape)[units.side]
     return (shape + events) / (shape + counts.exposure), (shape[ends] + others) / (shape[ends] + other_exposure), shape
+
+
+@kernel
+def _pair_totals(ends: np.ndarray, pair_start: np.ndarray, events: np.ndarray, unit_count: int) -> np.ndarray:
+    """For both ends of each hit, the number of hits and of events that its unit has on the same pair."""
+    totals, running = np.empty((2, 2, len(events))), np.zeros((unit_count, 2))
+    for pair in range(len(pair_start) - 1):
+        own = range(pair_start[pair], pair_start[pair + 1])
+        for hit in own:
+            for end in range(2):
+                running[ends[end, hit], 0] += 1
+                running[ends[end, hit], 1] += events[hit]
+        for hit in own:
+            for end in range(2):
+                totals[0, end, hit], totals[1, end, hit] = running[ends[end, hit], 0], running[ends[end, hit], 1]
+        for hit in own:
+            for end in range(2):
+                running[ends[end, hit], 0] = running[ends[end, hit], 1] = 0
+    return totals
