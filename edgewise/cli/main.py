@@ -1,5 +1,6 @@
 """The `edgewise` command: finds the subcommands and turns errors into one message."""
 
+import gc
 import pkgutil
 import warnings
 from importlib import import_module
@@ -29,6 +30,7 @@ class Commands(click.Group):
         return import_module(f"{commands.__name__}.{cmd_name}").command
 
     def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(100_000)  # importing PyMC makes a million objects, none of them garbage
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
             try:

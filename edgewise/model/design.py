@@ -160,7 +160,8 @@ class Design:
         """What the model holds on nodes and pairs, at these parameters."""
         terms, layout = self.terms, self.layout
         nodes, learned = np.zeros((layout.node_count, len(terms.kinds))), iter(parameters.prior)
-        keys = distinct(terms.fixed_prior.keys, *(term.feature.keys for term in terms.prior_terms if term.feature))
+        shared = {id(term.feature.keys): term.feature.keys for term in terms.prior_terms if term.feature}
+        keys = distinct(terms.fixed_prior.keys, *shared.values())
         for term in terms.prior_terms:
             coefficient = self.loading(term) if term.variable is None else next(learned)
             if term.feature is None:

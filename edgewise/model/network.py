@@ -67,8 +67,9 @@ class Network:
     def log_odds(self, keys: np.ndarray) -> np.ndarray:
         """The prior log odds of each kind against no edge."""
         place = find(self.listed_keys, keys)
-        log_odds = self.node_log_odds[keys // self.node_count] + self.node_log_odds[keys % self.node_count]
-        log_odds[place >= 0] += self.listed_log_odds[place[place >= 0]]
+        log_odds = self.node_log_odds.take(np.divmod(keys, self.node_count), axis=0).sum(axis=0)
+        if len(self.listed_keys):
+            log_odds += self.listed_log_odds.take(place, axis=0) * (place >= 0)[:, None]
         return log_odds
 
     def exposure(self, keys: np.ndarray) -> "Exposure":

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import softmax
 
 from edgewise.compiled import kernel
@@ -59,19 +60,24 @@ def gamma_weights(
 
     # Trials at slots with no other hit may have been untested, so they get a rate of their own, at most the others'.
     idle, hit_class = 2 * units.side + (hits == 0), (2 * units.side[ends] + alone).ravel()
-    hit_events = np.broadcast_to(counts.events, ends.shape)
+    by_class = sparse.csr_array((np.ones(ends.size), (hit_class, np.arange(ends.size))), (2 * sides, ends.size))
+    hit_events, hit_exposure = (
+        by_class.multiply(np.broadcast_to(own, ends.shape).ravel()).tocsr()
+        for own in (counts.events, counts.own_exposure)
+    )
+    hit_exposure.eliminate_zeros()
 
-    def totals(classes: np.ndarray, values: np.ndarray) -> np.ndarray:
-        return np.bincount(classes, values.ravel(), 2 * sides).reshape(-1, 2).T
+    def by_side(totals: np.ndarray) -> np.ndarray:
+        return totals.reshape(-1, 2).T
 
-    busy, lone = totals(hit_class, hit_events)
+    busy, lone = by_side(hit_events.sum(axis=1))
     scores = []
     for shape in _SHAPES:
-        left_out = (shape + others) / (shape + other_exposure)
-        exposure = totals(idle, missed * (shape + events) / (shape + without_trial))
-        exposure += totals(hit_class, own_exposure * left_out) + 1e-9
+        left_out = ((shape + others) / (shape + other_exposure)).ravel()
+        silent = np.bincount(idle, missed * (shape + events) / (shape + without_trial), 2 * sides)
+        exposure = by_side(silent + hit_exposure @ left_out) + 1e-9
         tested = np.minimum(1, (lone + 0.5) / exposure[1] * exposure[0] / (busy + 0.5))
-        fit = totals(hit_class, hit_events * np.log(left_out)).sum(axis=0) + lone * np.log(tested)
+        fit = by_side(hit_events @ np.log(left_out)).sum(axis=0) + lone * np.log(tested)
         fit -= (busy + lone) * np.log(exposure[0] + tested * exposure[1])
         scores.append(fit - np.log(shape / usual_shape) ** 2 / (2 * _PRIOR_SPREAD**2))
     shape = np.exp(np.log(_SHAPES) @ softmax(scores, axis=0)).clip(least_shape)[units.side]

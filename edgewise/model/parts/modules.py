@@ -56,10 +56,12 @@ class Modules(Part):
         odds = ((context - least) / (EVEN_CONTEXT - least)) ** 4 / (1 - 0.9 * context) + lone
 
         def excess(log_level: float) -> float:
-            edges = expit(log_level + np.log(odds)).sum() + np.exp(log_level) * lone * (layout.pair_count - len(keys))
+            edges = (odds / (odds + np.exp(-log_level))).sum() + np.exp(log_level) * lone * (
+                layout.pair_count - len(keys)
+            )
             return edges - COMPLEX_SHARE * layout.active_count * float(layout.plan.edges_per_node or 0) / 2
 
-        ceiling = MOST_LEVEL if excess(np.log(MOST_LEVEL)) <= 0 else float(np.exp(brentq(excess, -60, 0)))
+        ceiling = MOST_LEVEL if excess(np.log(MOST_LEVEL)) <= 0 else float(np.exp(brentq(excess, -60, 0, xtol=1e-4)))
         layout.plan.estimates["ceiling on complex_level"] = ceiling
         terms.add_to_prior(pm.Uniform("complex_level", 0, ceiling), kinds=COMPLEX, link="log")
 
