@@ -110,7 +110,7 @@ class Density:
         log_share, height = log_ndtr([-probit, probit]), -(probit**2) / 2 - _LOG_ROOT_TWO_PI
         intensity = np.exp(log_total + log_share) / self._scale
         none, some = np.exp(-intensity), -np.expm1(-intensity)
-        value[rates], slope[rates] = np.r_[some[0], none[1]], (intensity * none * [[1], [-1]]).ravel()
+        value[rates], slope[rates] = np.concatenate([some[0], none[1]]), (intensity * none * [[1], [-1]]).ravel()
         gradient[rates] = (1 + intensity * (heard * none / some - silent)).ravel()
         total += (heard * np.log(some) - silent * intensity).sum() + (2 * log_total + height).sum()
 

@@ -124,7 +124,9 @@ def evaluate(table: Table, parameters: Parameters) -> Evaluation:
         detection = (
             true_excess @ outcomes.covariates - rows.size * np.einsum("ij,ij->i", posterior, silence) @ rows.covariates
         )
-    false_gradient = (false_excess / false_rate) @ outcomes.background - table.background_exposure
+    sources = outcomes.background  # times a vector from the left, which SciPy would do by a slow transposition
+    shares = sources.data * (false_excess / false_rate).repeat(sources.indptr[1:] - sources.indptr[:-1])
+    false_gradient = np.bincount(sources.indices, shares, len(background)) - table.background_exposure
     gradient = Parameters(background * false_gradient, excess - signal * expected, prior_gradient, detection)
     total = rows.size @ pointwise - table.background_exposure @ background
     if table.reference and table.correction:

@@ -67,8 +67,9 @@ class Approximation(NamedTuple):
 
 def _shear(values: np.ndarray, tilt: np.ndarray) -> np.ndarray:
     """Add `tilt` times the first half of the values, or of the rows, to the second."""
-    first, second = np.split(values, 2)
-    return np.concatenate([first, second + (tilt * first.T).T])
+    sheared = values.copy()
+    sheared[len(tilt) :] += (tilt * values[: len(tilt)].T).T
+    return sheared
 
 
 def approximate(density: Density, start: np.ndarray) -> Approximation:
