@@ -1,7 +1,6 @@
 """The pairs on which the likelihood is evaluated, and their table under given weights."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd

@@ -112,7 +112,7 @@ def estimate(
         parameters = predictors.parameters(predictors.pack(values))
         result = evaluate(table, parameters)
         events, edges = design.events(table, parameters, result, weights), result.posterior
-        del table, result  # large, and no longer needed
+        del result  # which is large
         false_events = layout.experiment_totals(events.false).clip(0.1)
         for index, part in enumerate(parts):
             previous, own[index] = own[index], part.estimate(layout, events, own[index])

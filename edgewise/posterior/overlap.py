@@ -121,8 +121,7 @@ def _cause(fit: "Results", pairs: pd.DataFrame) -> str:
     pooled = excess & ~family & ((first["members"] > 1) | (second["members"] > 1))
     causes = {
         f"excesses within one assay family ({', '.join(first['family'][family].value_counts().index[:3])}), "
-        "which finds "
-        "or mistakes some pairs far more readily than others": family,
+        "which finds or mistakes some pairs far more readily than others": family,
         "excesses with a pool of small studies, which follow up pairs that are already known": pooled,
         "other excesses, as from shared data or the same choice of proteins": excess & ~family & ~pooled,
         "shortfalls, as where two experiments tested different proteins, which `tested` can state": ~excess,

@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from edgewise.errors import InputError
-from edgewise.evidence import Evidence
+from edgewise.evidence import Evidence, account
 from edgewise.model.build import build_model
 from edgewise.model.estimation import Estimate
 from edgewise.model.kinds import is_genetic
@@ -181,9 +181,10 @@ def _size_dependence(trace: xr.DataTree, plan: Plan) -> str | None:
     whole, half = (trace["pairs"][name].to_numpy().sum(axis=1) for name in ("probability", "probability_at_half_size"))
     if not (moved := np.sum(np.abs(whole - half) > MOVED)):
         return None
+    falling = np.sum((whole > 0.5) & (half <= 0.5))
     return (
         f"The fit assumes at most {plan.edges_per_node:g} edges for each node, which overlaps cannot confirm. At half "
-        f"that, {moved:,} pairs would move by over {MOVED}, and {np.sum((whole > 0.5) & (half <= 0.5)):,} of the "
+        f"that, {account.count(int(moved), 'pair')} would move by over {MOVED}, and {falling:,} of the "
         f"{np.sum(whole > 0.5):,} above 0.5 would fall below it. The column `probability_at_half_size` shows which."
     )
 

@@ -1,7 +1,7 @@
 """The parts that extend the paper's model, one to a file. The command's flags and a fit's options follow this list."""
 
 SWITCHES = {
-    "dependence": "An experiment may repeat the data of another.",
+    "dependence": "Experiments may repeat each other's data, and share their assay's sticky nodes.",
     "modules": "Edges gather in complexes, and come in kinds that assays see differently.",
     "hubs": "Some nodes have many more edges than others.",
     "sticky": "Some baits and preys attract false reports.",

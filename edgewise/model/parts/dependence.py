@@ -1,4 +1,4 @@
-"""Copies: an experiment that holds another's data, such as a later release, is no replication of it."""
+"""What experiments share: copies of one another's data, and the sticky nodes of their assay family."""
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,14 @@ INDEPENDENT_SHARE = 0.75  # of an experiment's pairs, up to which another may fi
 DOUBT = 2  # pairs added to the smaller experiment's size, since a few pairs are easily all found again
 LEAST_PRIOR = 1e-3
 USUAL_SHAPE = 2.0
+EVEN_SHARE = 0.08  # of a family's false events fall on any node alike: Gamma weights alone come too near to zero
 
 
 class Dependence(Part):
     """An experiment repeats each pair of a smaller one, edge or not, at a learned `echo_rate`.
 
     The mean of its Beta prior rises smoothly from nothing to nearly 1 with the share of those pairs that it holds.
+    Each node also has a Gamma weight on its false events in each assay family and role.
     """
 
     def declare(self, terms: Terms) -> None:
@@ -64,4 +66,5 @@ class Dependence(Part):
         members = np.where(node > 0, members, layout.active_count - np.bincount(side, members)[side])
         units = Units(unit[layout.hits.ends], side, members)
         weight, hit_weight, _ = gamma_weights(layout, units, Counts(events.false, exposure.clip(0)), USUAL_SHAPE)
+        weight, hit_weight = (EVEN_SHARE + (1 - EVEN_SHARE) * own for own in (weight, hit_weight))
         return Weights(background=weight[unit], hit_background=hit_weight.prod(axis=0))
