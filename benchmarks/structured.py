@@ -73,7 +73,11 @@ def simulations(arguments):
                     **SHORT,
                 )
                 found.append(evaluation.judged_pairs(fit, simulation.reference))
-            covered.append([covers(fit, rate, simulation.experiments[rate]) for rate in RATES])
+            true = simulation.experiments.set_index("experiment")
+            if design.baits:  # a fit's rate is for one trial, and the realised one for a pair, which may have two
+                nominal = {f"screen{n}": own.false_negative_rate for n, own in enumerate(design.screens, 1)}
+                true = true.assign(false_negative_rate=pd.Series(nominal)).fillna(design.small_false_negative_rate)
+            covered.append([covers(fit, rate, true[rate]) for rate in RATES])
         pooled = {model: np.concatenate(found, axis=1) for model, found in judged.items()}
         paper, default = (evaluation.brier_score(true > 0, probability) for true, probability in pooled.values())
         print(
@@ -84,7 +88,7 @@ def simulations(arguments):
         )
 
 
-RATES = ("false_discovery_rate", "false_negative_rate", "false_positive_rate")
+RATES = ("false_discovery_rate", "false_negative_rate")
 
 
 def covers(fit, rate, true):

@@ -43,6 +43,8 @@ class Coverage(Part):
         classes = layout.likeness, 1 - layout.likeness
         shares = [np.minimum(1, (by_side(own * lone) + 1) / (by_side(own * expected) + 1)) for own in classes]
         tested = np.multiply(classes, shares).sum(axis=0)
+        usual = by_side(effort * ~idle) / by_side(~idle)  # the rates are those of an average node with a hit
+        effort, hit_effort = effort / usual, hit_effort / usual[ends]
         # An untested edge is missed however sensitive the assay, so the chance is not linear in the rate.
         exposure = -np.log1p(tested * np.expm1(-rate.clip(max=20))) / rate.clip(max=20)
         by_slot, by_hit = (
