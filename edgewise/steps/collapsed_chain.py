@@ -17,7 +17,7 @@ from edgewise.steps.draws import sample_kinds
 
 COUPLED_EXPERIMENTS = 64  # the largest: the rates of the others are taken to depend on these, but not on one another
 PROBES = 8
-TARGET_ACCEPTANCE, MOST_STEPS = 0.8, 64
+TARGET_ACCEPTANCE, MOST_STEPS = 0.87, 64
 DURATION = (1.2, 2.0)  # of a trajectory. After pi / 2, a normal variable is independent of its start.
 DIVERGENCE = 1000.0  # of the energy
 

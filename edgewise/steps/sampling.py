@@ -28,7 +28,7 @@ from edgewise.steps.checkpoint import Checkpoint
 
 LEG = 250  # draws of each chain, after which they may be saved
 LONGEST = 8  # times the usual number of draws
-AIMED_FOR_ESS = 900  # at 400, the limit, R-hat still passes 1.01 by chance
+AIMED_FOR_ESS = 750  # at 400, the limit, R-hat still passes 1.01 by chance
 SECONDS_BETWEEN_SAVES = 20
 POINT, STATISTIC = "point/", "statistic/"
 
