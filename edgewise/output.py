@@ -30,6 +30,7 @@ FORMAT_VERSION = 3
 RECORD = "run.json"
 
 _PACKAGES = ("edgewise", "pymc", "pytensor", "arviz", "numba", "numpy", "scipy", "pandas", "xarray")
+_MOST_LINKS = 40
 _LOCK, _PARTIAL, _READY = ".edgewise-lock", ".edgewise-partial", ".edgewise-ready"
 
 type Place = str | os.PathLike[str]
@@ -61,10 +62,17 @@ def check_file(path: Place) -> None:
 
 @contextmanager
 def write_file(path: Place) -> Iterator[Path]:
-    """Yield a temporary path with the same name, which replaces `path` if the block succeeds."""
+    """Yield a temporary path with the same name, which replaces `path` if the block succeeds.
+
+    A pipe, a device or an open descriptor, such as /dev/stdout, is added to instead.
+    """
     check_file(path)
     if _is_stream(Path(path)):
-        yield Path(path)
+        with tempfile.TemporaryDirectory() as staging:
+            yield (temporary := Path(staging, Path(path).name))
+            number = descriptor(path)
+            with temporary.open("rb") as source, open(path if number is None else os.dup(number), "wb") as stream:
+                shutil.copyfileobj(source, stream)
         return
     target = Path(path).expanduser().resolve()
     with _explaining(path):
@@ -73,7 +81,7 @@ def write_file(path: Place) -> Iterator[Path]:
             temporary = Path(staging, Path(path).name)
             yield temporary
             _flush(temporary)
-            temporary.replace(target)
+            _replace(temporary, target)
 
 
 @contextmanager
@@ -159,9 +167,34 @@ def read_netcdf(path: Place) -> "xr.DataTree":
         raise InputError(f"{path} is not a netCDF file that can be read ({error}).") from error
 
 
+def descriptor(path: Place) -> int | None:
+    """The open descriptor that a path stands for, as /dev/stdout does for 1 even when that leads to a file."""
+    place = Path(path).absolute()
+    for _ in range(_MOST_LINKS):
+        if place.name.isdecimal() and place.parent.resolve() == Path("/dev/fd").resolve():
+            return int(place.name)
+        if not os.path.islink(place):
+            break
+        place = place.parent / place.readlink()
+    return None
+
+
 def _is_stream(path: Path) -> bool:
-    """Whether this is a pipe or a device, such as /dev/stdout, which must not be replaced."""
-    return os.path.exists(path) and not os.path.isfile(path)
+    return descriptor(path) is not None or (os.path.exists(path) and not os.path.isfile(path))
+
+
+def _replace(new: Path, old: Path) -> None:
+    """Put a file in another's place, for the same readers."""
+    if old.is_file():
+        status = old.stat()
+        mode = status.st_mode & 0o777
+        if new.stat().st_gid != status.st_gid:
+            try:
+                os.chown(new, -1, status.st_gid)
+            except OSError:  # another group must not get this one's rights
+                mode &= ~0o070
+        new.chmod(mode)
+    new.replace(old)
 
 
 def _check_writable(folder: Path, name: Path) -> None:
@@ -202,7 +235,7 @@ def _transaction(folder: Path) -> Iterator[Path]:
             shutil.rmtree(staging, ignore_errors=True)  # left by a killed run
             try:
                 with _explaining(folder):
-                    staging.mkdir()
+                    staging.mkdir(mode=0o700)
                     yield staging
                     staging.rename(folder / _READY)
             finally:
@@ -243,7 +276,7 @@ def _move_into_place(folder: Path) -> None:
             ours = path.name in old or (path.name == RECORD and earlier)
             if target.is_dir() or (os.path.lexists(target) and not ours):
                 _set_aside(target)
-            path.replace(target)
+            _replace(path, target)
     ready.rmdir()
 
 

@@ -1,4 +1,4 @@
-"""The one reader and writer of tables: delimited text, plain or gzipped, and Excel workbooks."""
+"""The one reader and writer of tables: delimited text, plain or gzipped, and workbooks."""
 
 import csv
 import gzip
@@ -8,11 +8,9 @@ import warnings
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -22,31 +20,28 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from bs4 import UnicodeDammit
+from python_calamine import CalamineError, CalamineWorkbook
 
 from edgewise.errors import InputError, InputWarning
+from edgewise.table_layout import (
+    NUMBER,
+    SAMPLE_LINES,
+    HeaderTest,
+    find_layout,
+    has_row_names,
+    just_letters,
+    key,
+    without_metadata,
+)
 
 MAX_BYTES = 2**31 - 2**20
 """The largest table, unpacked."""
 MISSING = ("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", ".", "-", "?")
 """Cells that stand for no value, where a number is expected."""
-GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
+GZIP, ZIP, XLS = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
-_SEPARATORS = "\t;,| "
-_SAMPLE_LINES = 60
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _FORMULA = r"'*[=+\-@]"
-
-type HeaderTest = Callable[[set[str]], bool]
-
-
-@lru_cache(maxsize=4096, typed=True)
-def key(name: Hashable) -> str:
-    """A column's name without its letter case, spaces and punctuation.
-
-    >>> key(" A is_Bait ")
-    'aisbait'
-    """
-    return re.sub(r"[\W_]+", "", str(name)).casefold()
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +103,7 @@ class Table:
         """For each column, whether all its cells are numbers or `MISSING`."""
         encoded = self.cells.dictionary_encode()
         numeric = _is_number(_respell(encoded.dictionary)) | _is_missing(encoded.dictionary)
+        numeric[~numeric] = _is_number(_respell(_unformat(encoded.dictionary.filter(~numeric))))
         return numeric[encoded.indices.to_numpy()].reshape(len(self.columns), len(self)).all(axis=1)
 
     def _cells(self, columns: Sequence[str | int]) -> pa.Array:
@@ -146,15 +142,33 @@ def parse_numbers(cells: pa.Array, place: Callable[[int], str], separator: str =
         cell = int(np.argmax(faulty[codes]))
         return InputError(f"{place(cell)}: {cells[cell].as_py()[:60]!r} {cause}.")
 
-    missing, respelt = _is_missing(distinct), _respell(distinct)
-    if (faulty := ~(missing | _is_number(respelt))).any():
-        raise refuse(faulty, "is not a number")
+    missing, respelt, unit = _is_missing(distinct), _respell(distinct), np.ones(len(distinct))
+    if not (missing | _is_number(respelt)).all():
+        unit[_mask(pc.ends_with(distinct, "%"))] = 100
+        respelt = _respell(distinct := _unformat(distinct))
+        if (faulty := ~(missing | _is_number(respelt))).any():
+            raise refuse(faulty, "is not a number")
     if (comma := _mask(pc.match_substring(distinct, ","))).any():
         if (_mask(pc.match_substring(distinct, ".")) & ~missing).any():
             raise refuse(comma, "has a comma, while other numbers have a decimal point. Save them all one way")
         if separator != ";" and _mask(pc.match_substring_regex(distinct, r"^\D?[1-9]\d{0,2},\d{3}$"))[comma].all():
             raise refuse(comma, "may have a decimal comma or a thousands mark. Save the numbers without commas")
-    return pc.if_else(missing, "nan", respelt).cast(pa.float64()).to_numpy()[codes]
+    return (pc.if_else(missing, "nan", respelt).cast(pa.float64()).to_numpy() / unit)[codes]
+
+
+def _unformat(cells: pa.Array) -> pa.Array:
+    """Without percent signs and thousands marks. A comma or point counts as one if some number leaves no doubt."""
+    cells = pc.replace_substring_regex(cells, r"(\d)[ \x{a0}\x{202f}]?%$", r"\1")
+    for mark, decimal, certain in [
+        (r"[ '\x{a0}\x{202f}\x{2019}]", "[.,]", True),
+        (",", r"\.", False),
+        (r"\.", ",", False),
+    ]:
+        grouped = rf"^[+\-\x{{2212}}]?[1-9]\d{{0,2}}({mark}\d{{3}})+"
+        if certain or _mask(pc.match_substring_regex(cells, rf"{grouped}({mark}\d{{3}}|{decimal}\d+)$")).any():
+            whole = pc.match_substring_regex(cells, rf"{grouped}({decimal}\d+)?$")
+            cells = pc.if_else(whole, pc.replace_substring_regex(cells, mark, ""), cells)
+    return cells
 
 
 def _mask(flags: pa.Array) -> np.ndarray:
@@ -166,7 +180,7 @@ def _respell(cells: pa.Array) -> pa.Array:
 
 
 def _is_number(cells: pa.Array) -> np.ndarray:
-    return _mask(pc.match_substring_regex(cells, _NUMBER))
+    return _mask(pc.match_substring_regex(cells, NUMBER))
 
 
 def _is_missing(cells: pa.Array) -> np.ndarray:
@@ -192,7 +206,7 @@ def read_table(path: str | PathLike[str], *, header: bool | HeaderTest = True) -
     Parameters
     ----------
     path
-        UTF-8 text, which may be gzipped, or an xlsx workbook.
+        Text, which may be gzipped, or an xlsx, xls or ods workbook.
     header
         False if the table has none; its columns are then called "1", "2", ... A function recognises the header by
         the set of its cells' `key`, which is safer than the layout alone where a column's name is known.
@@ -202,10 +216,17 @@ def read_table(path: str | PathLike[str], *, header: bool | HeaderTest = True) -
         return parse_table(stream, str(path), header=header)
 
 
+def as_table(frame: pd.DataFrame, name: str) -> Table:
+    """A data frame as its file would be read. An index that holds more than positions becomes the first column."""
+    text = io.StringIO()
+    write_table(frame, text, index=frame.index.name is not None or frame.index.dtype.kind not in "iu")
+    return parse_table(io.BytesIO(text.getvalue().encode()), name)
+
+
 def parse_table(stream: IO[bytes], name: str, *, header: bool | HeaderTest = True) -> Table:
     """As `read_table`, from an open stream."""
-    text = read_text(stream, name, header)
-    separator, row, sample = _layout(text, name, header)
+    text = without_metadata(read_text(stream, name, header))
+    separator, row, sample = find_layout(text, name, header)
     if separator == " ":
         text = re.sub(r"(?m)^ +| +$| (?= )", "", text) if re.search("  |\n | \n|^ ", text) else text
     start = row.end if header else row.start
@@ -215,16 +236,17 @@ def parse_table(stream: IO[bytes], name: str, *, header: bool | HeaderTest = Tru
     columns = [_unescape(cell) for cell in row.cells] if header else [str(number + 1) for number in range(width)]
 
     filled = pc.binary_length(cells).to_numpy().reshape(width, len(lines)) > 0
-    if len(columns) < width:  # R leaves out the header cell above row names; other programs end rows with a separator
-        padding = [""] * (width - len(columns))
-        columns = padding + columns if filled[-1].any() else columns + padding
     rows = filled.any(axis=0)
+    if padding := [""] * (width - len(columns)):
+        first, quoted = cells[: len(lines)].filter(rows).to_pylist(), body.startswith('"')
+        leading = len(padding) == 1 and has_row_names(columns, first, filled[-1][rows], quoted, name)
+        columns = padding + columns if leading else columns + padding
     if header and len(row.cells) == width > 1:  # tables that were joined end to end repeat their header
         again = np.flatnonzero(_mask(pc.equal(cells[: len(lines)], columns[0])) & rows)
         for position, column in enumerate(columns):
             if len(again):
                 again = again[_mask(pc.equal(cells.take(again + position * len(lines)), column))]
-        rows[again] &= _just_letters(columns)
+        rows[again] &= just_letters(columns)
     kept = filled.any(axis=1) | np.array([bool(header and column) for column in columns])
     if not (rows.all() and kept.all()):
         cells = cells.filter(np.outer(kept, rows).ravel())
@@ -239,16 +261,12 @@ def read_text(stream: IO[bytes], name: str, header: bool | HeaderTest = True) ->
     while block := stream.read(2**20):
         data += block
         _check_size(len(data), name)
-    if data.startswith(ZIP):
+    if data.startswith((ZIP, XLS)):
         text = _workbook_text(bytes(data), name, header)
     else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise InputError(f"{name}, line {line}: this is not UTF-8 text. Save it as CSV UTF-8 or xlsx.") from None
+        text = UnicodeDammit(bytes(data), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text:
-        raise InputError(f"{name} is not UTF-8 text. Save it as CSV UTF-8 or xlsx.")
+        raise InputError(f"{name} is neither text nor a workbook. Save it as CSV or xlsx.")
     if not text or text.isspace():
         raise InputError(f"{name} is empty.")
     if "\r" in text:
@@ -263,21 +281,20 @@ def _check_size(size: int, name: str) -> None:
 
 def _workbook_text(data: bytes, name: str, header: bool | HeaderTest) -> str:
     """The first sheet with the expected header, or else the first with any cell, as tab-separated text."""
-    import openpyxl
-
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        _check_size(sum(member.file_size for member in archive.infolist()), name)
-    sheets = {}
+    if data.startswith(ZIP):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            _check_size(sum(member.file_size for member in archive.infolist()), name)
     try:
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which hold no data
-            for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # some programs record a wrong size
-                sheets[sheet.title] = [["" if cell is None else str(cell) for cell in row] for row in sheet.values]
-    except (KeyError, ValueError, SyntaxError, OSError, TypeError) as error:
-        raise InputError(f"{name} is not an xlsx workbook that can be read ({error}).") from error
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        sheets = {
+            title: [list(map(_spell, row)) for row in book.get_sheet_by_name(title).to_python(skip_empty_area=False)]
+            for title in book.sheet_names
+        }
+    except CalamineError as error:
+        raise InputError(f"{name} is not a workbook that can be read ({error}).") from error
     titles = [title for title, rows in sheets.items() if any(map(any, rows))]
     if callable(header):
-        expected = [t for t in titles if any(header(set(map(key, row))) for row in sheets[t][:_SAMPLE_LINES])]
+        expected = [t for t in titles if any(header(set(map(key, row))) for row in sheets[t][:SAMPLE_LINES])]
         titles = expected or titles[:1]
     if not titles:
         return ""
@@ -290,114 +307,9 @@ def _workbook_text(data: bytes, name: str, header: bool | HeaderTest) -> str:
     return text.getvalue()
 
 
-@dataclass(frozen=True)
-class _Row:
-    start: int
-    end: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> int:
-        return sum(map(bool, self.cells))
-
-    @property
-    def has_numbers(self) -> bool:
-        return any(re.match(_NUMBER, cell.replace(",", ".")) for cell in self.cells)
-
-
-@dataclass(frozen=True)
-class _Sample:
-    """The first rows that are not empty, as one separator splits them, and their usual width."""
-
-    rows: list[_Row]
-    width: int
-    agreement: float
-
-
-def _sample(lines: list[str], separator: str) -> _Sample:
-    if separator == " ":
-        lines = [line.strip(" \n") + "\n" for line in lines]
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, start = [], 0
-    try:
-        for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
-                rows.append(_Row(start, reader.line_num, cells))
-            start = reader.line_num
-    except csv.Error:  # a wide row is one huge cell under the wrong separator
-        return _Sample([], 1, 0)
-    widths = [len(row.cells) for row in rows if not row.cells[0].startswith("#")] or [len(row.cells) for row in rows]
-    split = [width for width in reversed(widths) if width > 1]
-    width, count = Counter(split).most_common(1)[0] if split else (1, 0)
-    if 2 * count < len(widths) and widths[-1] == 1:
-        width, count = 1, 0
-    return _Sample(rows, width, count)
-
-
-def _layout(text: str, name: str, header: bool | HeaderTest) -> tuple[str, _Row, _Sample]:
-    """The separator, the header (or first row) and the sample in which they were found."""
-    found = islice(re.finditer(r".*\n", text), _SAMPLE_LINES * 20)
-    lines: list[str] = []
-    size = filled = 0
-    for line in found:
-        lines.append(line[0])
-        size, filled = size + len(line[0]), filled + (line[0][0] not in "\n#")
-        if filled >= _SAMPLE_LINES or (size > 2**18 and filled >= 8):
-            break
-    samples = {separator: _sample(lines, separator) for separator in _SEPARATORS}
-    # Spaces separate cells only where nothing else does, and in nearly every row.
-    order = sorted(_SEPARATORS[:-1], key=lambda separator: -samples[separator].agreement)
-    spaced = samples[" "]
-    spaces_fit = bool(header) and spaced.agreement >= max(2, 0.75 * (len(spaced.rows) - 1))
-    if callable(header):
-        for separator in [*order, " "]:
-            sample = samples[separator]
-            for above, row in zip([None, *sample.rows], sample.rows, strict=False):
-                if (
-                    above
-                    and above.end == row.start
-                    and above.filled >= row.filled
-                    and _just_letters(row.cells)
-                    and "#" not in above.cells[0]
-                ):
-                    continue
-                plausible = len(row.cells) >= sample.width - 1 and (separator != " " or spaces_fit)
-                splits = len(row.cells) > 1 or (samples[order[0]].width == 1 and separator != " ")
-                if plausible and splits and header(set(map(key, row.cells))):
-                    return separator, row, sample
-    separator = " " if spaces_fit and not samples[order[0]].agreement else order[0]
-    sample = samples[separator]
-    if not sample.rows:
-        raise InputError(f"{name} holds no table.")
-    return separator, _first_row(sample, bool(header)), sample
-
-
-def _just_letters(cells: list[str]) -> bool:
-    """A row such as "A, B" may be data as well as a header."""
-    return all(len(cell) <= 1 for cell in cells)
-
-
-def _first_row(sample: _Sample, is_header: bool) -> _Row:
-    """The first row that is not a title or a comment."""
-    rows = sample.rows
-    fullest = max((row.filled for row in rows if len(row.cells) == sample.width), default=1)
-    for position, row in enumerate(rows[:-1]):
-        following, later = rows[position + 1], rows[position + 2 :]
-        lone_cell = row.filled == 1 and fullest > 1 and row.cells[0] and (fullest > 2 or len(row.cells) > 1)
-        comment = row.cells[0].startswith("#") and (
-            row.filled != fullest or fullest == 1 or following.cells[0][:1] == "#"
-        )
-        if comment or lone_cell or (is_header and (2 * row.filled < fullest or len(row.cells) > sample.width + 1)):
-            continue
-        if row.filled < fullest or row.cells[0].startswith("#"):
-            numbers_later = 2 * sum(other.has_numbers for other in later) > len(later)
-            header_follows = not following.has_numbers and (
-                numbers_later or following.start > row.end or row.filled == 1
-            )
-            if len(row.cells) < sample.width - is_header or (is_header and header_follows and row.cells[0]):
-                continue
-        return row
-    return rows[-1]
+def _spell(cell: Any) -> str:
+    """A workbook keeps every number as a float."""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell)
 
 
 def _parse(body: str, name: str, separator: str, width: int, first_line: int) -> tuple[pa.Array, np.ndarray]:

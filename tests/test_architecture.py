@@ -9,7 +9,19 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "edgewise"
 # Each may import only from those before it: see docs/architecture.md.
 LAYERS = [
-    *("errors", "compiled", "pairs", "tables", "parallel", "output", "graphml", "convergence", "evidence", "model"),
+    *(
+        "errors",
+        "compiled",
+        "pairs",
+        "table_layout",
+        "tables",
+        "parallel",
+        "output",
+        "graphml",
+        "convergence",
+        "evidence",
+        "model",
+    ),
     *("steps", "posterior", "baselines", "evaluation", "report", "workflow", "simulation", "graphical", "genomics"),
     "cli",
 ]

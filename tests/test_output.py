@@ -144,3 +144,25 @@ def test_graphml_keeps_names_and_types(tmp_path):
     assert graph.graph["tested"] == "<nodes>"
     assert list(graph) == [label for _, label in graph.nodes(data="label")] == [*names[:-1], "bell\\x07"]
     assert [data for *_, data in graph.edges(data=True)] == [{"p": 1e-9, "n": 1, "sure": True}, {"n": 2, "sure": False}]
+
+
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1"])
+def test_a_log_behind_standard_output_is_added_to(tmp_path, cases, name):
+    (log := tmp_path / "job.log").write_text("started\n")
+    command = [sys.executable, "-c", "from edgewise.cli.main import main; main()", "read", cases / "36_upper.csv"]
+    with log.open("a") as stream:
+        subprocess.run([*command, "-o", name], stdout=stream, check=True)
+    assert log.read_text().startswith("started\n")
+    assert len(log.read_text().splitlines()) == 5
+
+
+def test_a_private_file_stays_private(tmp_path):
+    for _ in range(2):
+        with output.write_file(tmp_path / "alone.tsv") as temporary:
+            temporary.write_text("new")
+        with output.write_folder(tmp_path, "fit") as staging:
+            (staging / "one.tsv").write_text("new")
+        modes = {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()}
+        for path in tmp_path.iterdir():
+            path.chmod(0o600)
+    assert modes == {0o600}

@@ -78,7 +78,7 @@ def test_lines_count_titles_empty_rows_and_cells_that_span_lines(read):
         ("a;x\nA;1,2\nB;1.2\n", "line 2.*decimal point"),
         ("a,y\nA,1\n", "no column 'x'"),
         ("a,x,X\nA,1,2\n", "more than one column"),
-        (b"a,x\n\xe9,1\n", "line 2.*UTF-8"),
+        (b"a,x\n\0\0,1\n", "neither text nor a workbook"),
         (gzip.compress(b"a,x\nA,1\n", mtime=0)[:-9], "cut short"),
     ],
 )

@@ -29,6 +29,23 @@ class Commands(click.Group):
             return None
         return import_module(f"{commands.__name__}.{cmd_name}").command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Refuse an option that takes one value and is given several, of which Click would keep the last."""
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            own = click.Context(command, ctx, name, resilient_parsing=True)
+            given = command.make_parser(own).parse_args(list(rest))[2]
+            for option in given:
+                if (
+                    isinstance(option, click.Option)
+                    and not (option.multiple or option.is_flag)
+                    and given.count(option) > 1
+                ):
+                    raise Refusal(f"{max(option.opts, key=len)} takes one value, and was given {given.count(option)}.")
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         gc.set_threshold(100_000)  # importing PyMC makes a million objects, none of them garbage
         with warnings.catch_warnings():

@@ -36,7 +36,16 @@ _OPTIONS = (
     ),
     click.option("--missing", metavar="TEXT", multiple=True, help="A cell that stands for no value, such as NA or -9."),
     click.option("--drop", metavar="NAME", multiple=True, help="A column to leave out."),
-    click.option("--transpose", is_flag=True, help="DATA has a row for each variable, and a column for each sample."),
+    click.option(
+        "--transpose/--no-transpose",
+        default=None,
+        help="DATA has a row for each variable, and a column for each sample.  [default: by the names]",
+    ),
+    click.option(
+        "--counts/--no-counts",
+        default=None,
+        help="DATA holds raw counts, to be normalised for depth and logged.  [default: whole numbers, genes in rows]",
+    ),
     click.option("--phenotypes", type=options.input_file, help="Traits by id. DATA then holds genotypes."),
     click.option("--covariate", "covariates", metavar="NAME", multiple=True, help="A column to adjust for."),
     click.option(
@@ -85,7 +94,8 @@ class Source:
     types: tuple[str, ...]
     missing: tuple[str, ...]
     drop: tuple[str, ...]
-    transpose: bool
+    transpose: bool | None
+    counts: bool | None
     phenotypes: Path | None
     covariates: tuple[str, ...]
     factors: tuple[str, ...]
@@ -105,8 +115,10 @@ class Source:
         stated = dict(each.rpartition("=")[::2] for each in self.types)
         everywhere = stated.pop("", None)
         if self.phenotypes or self.kinship or genomics.is_genotype_file(self.data):
-            if self.missing or self.transpose:
-                raise click.UsageError("--missing and --transpose are for tables of measurements, not genotypes.")
+            if self.missing or self.transpose or self.counts:
+                raise click.UsageError(
+                    "--missing, --transpose and --counts are for tables of measurements, not genotypes."
+                )
             kinship = self.kinship or "genomic"
             frame = genomics.learning_data(
                 self.data,
@@ -123,7 +135,12 @@ class Source:
             stated |= dict.fromkeys(self.factors, "discrete")
             labels = [name for name, kind in stated.items() if kind.lower() not in ("continuous", "ordered")]
             frame = graphical.read_measurements(
-                self.data, labels=labels, missing=self.missing, drop=self.drop, transpose=self.transpose
+                self.data,
+                labels=labels,
+                missing=self.missing,
+                drop=self.drop,
+                transpose=self.transpose,
+                counts=self.counts,
             )
             read = Measurements(frame, None, [], str(self.data))
             read.covariates = list(map(read.column, [*self.covariates, *self.factors]))

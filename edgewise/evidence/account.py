@@ -25,6 +25,7 @@ class Fate(IntEnum):
     NOT_OBSERVED = 9
     NOT_SPOKE = 10
     NO_PARTNER = 11
+    REJECTED = 12
 
 
 REASONS = {
@@ -35,9 +36,10 @@ REASONS = {
     Fate.OTHER_ORGANISM: "other organism",
     Fate.CROSS_SPECIES: "cross-species",
     Fate.NOT_PROTEIN: "non-protein partner",
-    Fate.NOT_OBSERVED: "abstract, without an experiment",
+    Fate.NOT_OBSERVED: "abstract or modelled, without an experiment",
     Fate.NOT_SPOKE: "prey with prey, from a matrix expansion",
     Fate.NO_PARTNER: "no partner",
+    Fate.REJECTED: "listed, but no finding by its own score",
 }
 
 

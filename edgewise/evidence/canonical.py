@@ -46,14 +46,21 @@ def orient(a: np.ndarray, b: np.ndarray, a_is_bait: np.ndarray, b_is_bait: np.nd
 def merge_repeats(
     pairs: Mapping[str, np.ndarray], order: np.ndarray, starts: np.ndarray
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """A report for each of `sorted_groups`, with all its roles and its highest score, and its first row."""
+    """A report for each of `sorted_groups`, with all its roles and its strongest score, and its first row.
+
+    That is the highest, or the lowest in an experiment whose scores are all negative.
+    """
     later = np.ones(len(order), dtype=bool)
     later[starts] = False
     repeats = np.flatnonzero(later)
     first, group, repeats = order[starts], repeats - np.arange(len(repeats)) - 1, order[repeats]
     columns = {name: pairs[name][first].astype(np.int64) for name in ("experiment", "a", "b")}
-    for name, combine in [("a_is_bait", np.logical_or), ("b_is_bait", np.logical_or), ("score", np.fmax)]:
+    for name, combine in [("a_is_bait", np.logical_or), ("b_is_bait", np.logical_or)]:
         columns[name] = pairs[name][first]
         combine.at(columns[name], group, pairs[name][repeats])
+    sign = np.where(np.bincount(pairs["experiment"], pairs["score"] > 0) > 0, 1, -1)[columns["experiment"]]
+    strength = sign * pairs["score"][first]
+    np.fmax.at(strength, group, sign[group] * pairs["score"][repeats])
+    columns["score"] = sign * strength
     np.minimum.at(first, group, repeats)
     return pd.DataFrame(columns, copy=False), first

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edgewise.errors import InputError
-from edgewise.evidence.ontology import Ontology, method_term
+from edgewise.evidence.ontology import ALLEVIATING, BROADER, Ontology, method_term
 from edgewise.evidence.records import Assay, Numbering
+from edgewise.pairs import ranges
 from edgewise.tables import key, listing
 
 
@@ -37,6 +38,23 @@ def unify_publications(assays: Sequence[Assay]) -> list[Assay]:
     return [a._replace(publication=best(a.publication)) if a.publication in better else a for a in assays]
 
 
+def settle_methods(assays: Sequence[Assay], ontology: Ontology) -> list[Assay]:
+    """Where a row lists several papers and methods, give each paper the candidate that its other rows name."""
+    if not any(assay.candidates for assay in assays):
+        return list(assays)
+    known = defaultdict(set)
+    for assay in assays:
+        known[assay.publication].add(ontology.family(assay.method) or assay.method)
+
+    def settled(assay: Assay) -> Assay:
+        named = [
+            method for method in assay.candidates if (ontology.family(method) or method) in known[assay.publication]
+        ]
+        return assay._replace(method=named[0]) if named else assay
+
+    return list(map(settled, assays))
+
+
 def common_method(methods: Iterable[str], ontology: Ontology) -> str:
     """The most exact of some methods if the others lie above it, or else the top of their family, if they share one."""
     stated = sorted(set(methods) - {""})
@@ -44,6 +62,11 @@ def common_method(methods: Iterable[str], ontology: Ontology) -> str:
         return "".join(stated)
     terms = {method: method_term(method) for method in stated}
     above = {other for term in terms.values() for other in ontology.ancestors(term) - {term}}
+    above |= {
+        broad
+        for broad, covered in BROADER.items()
+        if covered & (above | set(terms.values())) - ontology.ancestors(broad)
+    }
     exact = [method for method in stated if terms[method] not in above]
     if len(set(map(key, exact))) == 1:
         return exact[0]
@@ -71,14 +94,15 @@ class Grouping:
         b: np.ndarray,
         ontology: Ontology,
     ) -> None:
-        self.assays, self.papers, self.ontology = assays, papers, ontology
+        self.assays, self.papers, self.ontology = list(assays), list(papers), ontology
         self.assay, self.a, self.b = assay, a, b
+        self._find_published()
         self.names = [one.name for one in assays]
         self.methods: dict[str, str] = {}
         """The method of each derived experiment. Experiments that are not here were named by the user."""
         self.members: dict[str, int] = {}
         by_paper = defaultdict(list)
-        for position, paper in enumerate(papers):
+        for position, paper in enumerate(self.papers):
             if paper:
                 by_paper[paper].append(position)
         for paper, positions in by_paper.items():
@@ -88,9 +112,37 @@ class Grouping:
         for one in assays:
             self.methods.pop(one.name, None)
 
+    def _find_published(self) -> None:
+        """Data released before their paper are that paper's, if another database has most of their pairs under it."""
+        waiting = defaultdict(list)
+        for position, paper in enumerate(self.papers):
+            if "unassigned" in paper:
+                waiting[paper, self.assays[position].database].append(position)
+        if not waiting or len(self._databases(range(len(self.assays)))) < 2:
+            return
+        keys = (self.a.astype(np.int64) << 32) + self.b
+        order = np.argsort(keys)
+        for (_, database), positions in waiting.items():
+            own, families = self._pairs(positions), set(map(self._family, positions))
+            low, high = (np.searchsorted(keys, own, side, order) for side in ("left", "right"))
+            rows, shared = order[ranges(low, high - low)], defaultdict(set)
+            for other, pair in zip(self.assay[rows].tolist(), keys[rows].tolist(), strict=True):
+                if (
+                    self.papers[other].isdecimal()
+                    and self.assays[other].database != database
+                    and self._family(other) in families
+                ):
+                    shared[self.papers[other]].add(pair)
+            paper = max(sorted(shared), key=lambda paper: len(shared[paper]), default="")
+            for position in positions if 2 * len(shared[paper]) > len(own) else ():
+                self.papers[position], self.assays[position] = paper, self.assays[position]._replace(publication=paper)
+
     def _family(self, position: int) -> str:
         assay = self.assays[position]
-        return assay.family or self.ontology.family(assay.method) or key(assay.method)
+        return (assay.family or self.ontology.family(assay.method) or key(assay.method)) + self._sign(position)
+
+    def _sign(self, position: int) -> str:
+        return " positive" if self.ontology.ancestors(self.assays[position].type) & ALLEVIATING else ""
 
     def _terms(self, positions: Iterable[int]) -> set[str]:
         return {method_term(self.assays[position].method) for position in positions}
@@ -153,11 +205,16 @@ class Grouping:
         for vague in sorted(families, key=lambda family: (-depth(family), family)):
             terms = self._terms(families[vague]) - {"", "MI:0686"}
             databases = self._databases(families[vague])
+            covered = {other for term in terms for other in BROADER.get(term, ()) if databases == {"biogrid"}}
             exact = [
                 family
                 for family in sorted(families)
                 if databases.isdisjoint(self._databases(families[family]))
-                and any(terms <= self.ontology.ancestors(term) - {term} for term in self._terms(families[family]))
+                and self._sign(families[family][0]) == self._sign(families[vague][0])
+                and any(
+                    terms <= self.ontology.ancestors(term) - {term} or covered & self.ontology.ancestors(term)
+                    for term in self._terms(families[family])
+                )
             ]
             if exact:
                 own = self._pairs(families[vague])
@@ -178,7 +235,8 @@ class Grouping:
             method = common_method((self.assays[position].method for position in group), self.ontology)
             stated = method or min(self.assays[position].family for position in group)
             name = f"{paper} {stated or min(self.assays[position].method for position in group)}".strip()
-            self.methods[name] = stated
+            name += self._sign(group[0])
+            self.methods[name] = stated + self._sign(group[0])
         for position in unnamed:
             self.names[position] = name
 

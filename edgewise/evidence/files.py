@@ -29,6 +29,7 @@ MAX_DEPTH = 3
 """Archives within archives, counting gzip."""
 
 _HEAD_BYTES = 2**18
+_WORKBOOK_PARTS = ("xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml")
 _NOT_DATA = re.compile(
     r"(?i)(^|/)(__MACOSX/|\.[^/]*$|~\$[^/]*$|(readme|licen[cs]e|changelog|release.?notes)[^/]*$)"
     r"|\.(md|pdf|html?|docx?|png|jpe?g|xsd|xslt?|md5|json|log)$"
@@ -87,7 +88,7 @@ class _Unpacker:
             if self.members > MAX_MEMBERS:
                 raise InputError(f"{self.source.name} has more than the limit of {MAX_MEMBERS:,} members.")
             self.check(sum(member.file_size for member in members))
-            if any(member.filename == "xl/workbook.xml" for member in members):
+            if any(member.filename in _WORKBOOK_PARTS for member in members):
                 file.seek(0)
                 self.source.parts.append(read_plain(file, name))
                 return

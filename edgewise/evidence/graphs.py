@@ -9,12 +9,13 @@ import pandas as pd
 from lxml import etree
 
 from edgewise.errors import InputError
+from edgewise.evidence.account import warn
 from edgewise.evidence.labels import objects
 from edgewise.evidence.plain import frame_records
 from edgewise.evidence.records import Assay, Records
 from edgewise.evidence.tested import Tested
 from edgewise.evidence.xml_stream import elements
-from edgewise.tables import key, read_text
+from edgewise.tables import key, listing, read_text
 
 
 def graph_records(graph: Any, name: str) -> Records:
@@ -52,14 +53,24 @@ def _edge_records(graph: nx.Graph, name: str, kind: str, attributes: list[str]) 
 def read_graphml(stream: IO[bytes], name: str) -> Records:
     """Read GraphML. Edge attributes mean what columns of the same name mean in a plain table."""
     root = [etree.Element("none"), *elements(stream, name, ["graphml"])][-1]
+    if not root.nsmap:
+        root.set("xmlns", "http://graphml.graphdrawing.org/xmlns")
     try:
         graph = nx.parse_graphml(etree.tostring(root), force_multigraph=True)
     except (nx.NetworkXError, ValueError, KeyError) as error:
         raise InputError(f"{name} is not GraphML that can be read: {error}.") from error
-    names = {node: str(label) for node, label in graph.nodes(data="name") if label}
+    names = {node: str(data.get("name") or data.get("shared name") or "").strip() for node, data in graph.nodes.items()}
+    from_cytoscape = any("SUID" in data for data in graph.nodes.values())
     # Cytoscape and igraph number their nodes, and keep the names in an attribute.
-    if len(set(names.values())) == len(graph) and all(re.fullmatch(r"n?\d+", node) for node in graph):
-        graph = nx.relabel_nodes(graph, names)
+    if any(names.values()) and all(re.fullmatch(r"n?\d+", node) for node in graph):
+        if nameless := [node for node, label in names.items() if not label]:
+            warn(f"{name}: the nodes {listing(nameless)} have no name, and are left out with their edges.")
+        graph = nx.relabel_nodes(graph.subgraph(names.keys() - nameless).copy(), names)
+    for *_, data in graph.edges(data=True):
+        if "interaction" in data:
+            data.setdefault("type", data.pop("interaction"))
+        if from_cytoscape:  # which calls every network directed
+            data.setdefault("a_is_bait", False)
     attributes = {attribute for *_, data in graph.edges(data=True) for attribute in data}
     wanted = sorted(one for one in attributes if key(one) not in ("a", "b", "experiments"))
     if "tested" not in graph.graph:

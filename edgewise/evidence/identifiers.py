@@ -33,6 +33,8 @@ _SHAPES = {
 }
 _NOT_PROTEINS = {"chebi", "chembl", "chemblcompound", "pubchem", "rnacentral", "complexportal", "complex", "drugbank"}
 OTHER_MOLECULE = "MI:0329"
+_CHEMICAL_SYNTHESIS = -2  # in place of an organism
+_ALIGNING_DATABASES = ("MI:0465", "dip")
 
 
 @lru_cache(maxsize=1024)
@@ -58,7 +60,7 @@ def make_interactor(
     order = ("entrez", "biogrid") if any(space == "biogrid" for space, _ in links) else ("uniprot", "entrez")
     primary = ([link for space in order for link in links if link[0] == space] or links or named)[0]
     links += _links([(namespace(database), value) for database, value in others])
-    if not molecule and any(space in _NOT_PROTEINS for space, _ in named):
+    if taxid == _CHEMICAL_SYNTHESIS or (not molecule and any(space in _NOT_PROTEINS for space, _ in named)):
         molecule = OTHER_MOLECULE
     return Interactor(primary, frozenset(links), max(taxid, 0), symbol, molecule)
 
@@ -91,8 +93,8 @@ def curated_assays(
     """The assays of a database's record, given the (database, value) pairs that identify its publications."""
     papers, aliases = _publications(references)
     return [
-        Assay(*stated, database=database, aliases=aliases, curated=True, fate=fate)
-        for stated in statements(papers, methods, types)
+        Assay(paper, method, kind, database=database, aliases=aliases, curated=True, fate=fate, candidates=candidates)
+        for paper, method, kind, candidates in statements(papers, methods, types, database in _ALIGNING_DATABASES)
     ]
 
 

@@ -14,12 +14,12 @@ from edgewise.errors import InputError
 from edgewise.evidence import account
 from edgewise.evidence.account import Fate, largest, warn
 from edgewise.evidence.canonical import distinct_rows, orient, sorted_groups
-from edgewise.evidence.experiments import Grouping, Rule, common_method, unify_publications
+from edgewise.evidence.experiments import Grouping, Rule, common_method, settle_methods, unify_publications
 from edgewise.evidence.export import experiment_table
 from edgewise.evidence.identity import Identity, species_of
 from edgewise.evidence.labels import in_order, label_index, name_key
 from edgewise.evidence.ontology import Ontology
-from edgewise.evidence.organisms import organism_name, strains_are_known
+from edgewise.evidence.organisms import has_strains, organism_name, strains_are_known
 from edgewise.evidence.records import PAIR, Assay, Interactor, Numbering, Source
 from edgewise.evidence.selection import Types, molecule_fits
 from edgewise.evidence.tested import Tested
@@ -65,7 +65,7 @@ class Merger:
         self.repeats = np.zeros(len(self.fates), dtype=bool)
         self.curated = np.array([curated for curated, _ in interactors], dtype=bool)
         self.interactors = [one for _, one in interactors]
-        self.assays = unify_publications([assay for assay, _ in assays])
+        self.assays = settle_methods(unify_publications([assay for assay, _ in assays]), choices.ontology)
         self.papers = [assay.publication or stem for assay, (_, stem) in zip(self.assays, assays, strict=True)]
 
     def fields(self) -> tuple[Any, ...]:
@@ -102,6 +102,7 @@ class Merger:
         symbols = {identity.resolve(node): symbol for part in self.parts for node, symbol in part.symbols.items()}
         symbols |= identity.symbols
         self._warn_of_strangers(position)
+        self._warn_of_names(nodes, labels, symbols)
         return (
             nodes,
             self._experiments(grouping, standing, list(names)),
@@ -142,7 +143,7 @@ class Merger:
         types, wanted = self.choices.types, self.choices.species
         # Selection depends on little of an assay, so it is decided once for all that agree in that.
         alike = Numbering[tuple[Any, ...]]()
-        numbers = [alike[one.method, one.type, one.curated, one.selected, one.fate] for one in self.assays]
+        numbers = [alike[one.method, one.family, one.type, one.curated, one.selected, one.fate] for one in self.assays]
         examples = dict(zip(numbers, self.assays, strict=True)).values()
         by_assay = np.array([types.fate(one) for one in examples], dtype=np.int8)[numbers][assay]
         self._set_aside(by_assay == Fate.NOT_PROTEIN, Fate.NOT_PROTEIN)
@@ -163,7 +164,7 @@ class Merger:
                 other = self._set_aside(self.curated[a] & (present[organism] != wanted), Fate.OTHER_ORGANISM)
                 self.notes["other_organisms"] = self._tally(other, organism, names)
             in_species[a[self.fates == Fate.KEPT]] = in_species[b[self.fates == Fate.KEPT]] = True
-            self._check_organism(bool((in_species & self.curated).any()))
+            self._check_organism(bool((in_species & self.curated).any()), present.tolist())
         other = self._set_aside(by_assay == Fate.OTHER_TYPE, Fate.OTHER_TYPE)
         self.notes["other_types"] = self._tally(other, assay, [one.type or "unstated" for one in self.assays])
         if other.any() and not types.by_default and not (self.fates == Fate.KEPT).any():
@@ -179,7 +180,7 @@ class Merger:
                 )
         return taxids, in_species & self.curated
 
-    def _check_organism(self, found: bool) -> None:
+    def _check_organism(self, found: bool, present: list[int]) -> None:
         if not (wanted := self.choices.species):
             return
         others = self.notes["other_organisms"]
@@ -188,6 +189,13 @@ class Merger:
             raise InputError(f"No row joins two proteins of organism {organism_name(wanted)}.{instead}")
         if others and not strains_are_known(wanted):
             warn(f"The strains of organism {wanted} are not known here. These were set aside: {largest(others)}.")
+        elif has_strains(wanted) and (
+            unknown := [taxid for taxid in present if taxid and not strains_are_known(taxid)]
+        ):
+            warn(
+                f"The organisms {listing(unknown)} are not known here as strains of {organism_name(wanted)}, "
+                "and were set aside."
+            )
 
     def _identify(self, taxids: np.ndarray, in_species: np.ndarray) -> tuple[Identity, list[Hashable]]:
         """Each interactor's node label."""
@@ -253,6 +261,28 @@ class Merger:
             size = max(grouping.members.get(name, 1), 1, *(assay.members for assay in assays))
             rows.append((name, method, family, papers.pop() if len(papers) == 1 else "", size))
         return experiment_table(rows)
+
+    def _warn_of_names(self, nodes: pd.Index, labels: list[Hashable], symbols: Mapping[Hashable, str]) -> None:
+        """Name the user's nodes that differ from another only in letter case, which may or may not be another gene."""
+        if self.choices.naming != "accession" and not (self.curated.any() or self.choices.mapping):
+            warn(f"Tables keep their own names. For {self.choices.naming} names, give --mapping (mapping= in Python).")
+        own = {label for label, curated in zip(labels, self.curated, strict=True) if not curated}
+        spellings: dict[str, dict[Hashable, str]] = defaultdict(dict)
+        for node in nodes.tolist() if own else ():
+            for name in (node, symbols.get(node)):
+                if isinstance(name, str):
+                    spellings[name.casefold()].setdefault(node, name)
+        alike = [
+            " and ".join(found.values())
+            for found in spellings.values()
+            if len(set(found.values())) > 1 and own & found.keys()
+        ]
+        if alike:
+            warn(
+                f"These names differ only in letter case, and stay separate nodes: {'; '.join(alike[:8])}"
+                f"{f' and {len(alike) - 8:,} more' if alike[8:] else ''}. If they are one gene, spell them alike or "
+                "give --mapping (mapping= in Python)."
+            )
 
     def _warn_of_strangers(self, position: np.ndarray) -> None:
         """Warn of inputs that share almost no nodes with the others: their names are probably of another kind."""

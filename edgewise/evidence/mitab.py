@@ -37,8 +37,8 @@ _GENE_XREF = re.compile(
     r"\|((?:entrez ?gene[^:|]*|sgd|flybase|wormbase|ensembl(?=:ENS[A-Z]*G))):([\w.]+)(?:\((?:identity|gene)\))?(?=\|)"
 )
 _TAXID = re.compile(r'(?i)taxid:"*(-?\d{1,9})')
-_AUTHORS_SCORE = r'(?:^|\|)"?(?:author[^:|]*|score|confidence)"?:"?'
-_BAIT = r"MI:0496|^bait$|\(bait\)"
+_AUTHORS_SCORE = r'(?:^|\|)"?(?:author[^:|]*|score|confidence)"?: *"?'
+_BAIT = r'MI:0496"?\s*($|\||\(+"?[^"p])|^bait$|\(bait\)'  # HuRI gives its preys the bait's number, with "(prey)"
 _EXPANSIONS = {SPOKE: "MI:1060|spoke", BIPARTITE: "MI:1062|bipartite", MATRIX: "MI:1061|matrix"}
 
 
@@ -117,7 +117,7 @@ def _interactor(own: str, other: str, alias: str, taxid: str, molecule: str, xre
                     links += [("locus", value)] if symbols else []
                     symbols.append(value)
     number, term = _TAXID.search(taxid), TERM.search(molecule)
-    identifiers = [(database, value) for database, value, _ in items(own)]
+    identifiers = [(database, value) for database, value, _ in items(own) or items(other)]
     return make_interactor(
         identifiers, links, int(number[1]) if number else 0, "".join(symbols[:1]), term[0] if term else ""
     )

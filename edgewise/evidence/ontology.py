@@ -42,6 +42,16 @@ FAMILIES = {
 }
 """A method belongs to the first of these terms that it descends from."""
 
+COMPLEX_FAMILIES = {
+    *("affinity purification", "proximity labelling", "cosedimentation", "chromatography", "electrophoresis"),
+    *("biochemical", "imaging", "electron microscopy"),
+}
+BINARY_FAMILIES = {
+    *("two hybrid", "protein complementation", "array", "display", "solid phase binding", "cross-linking"),
+    *("enzymatic", "crystallography", "magnetic resonance", "fluorescence", "biophysical"),
+}
+"""The families that recover whole complexes, and those that test two molecules alone."""
+
 # Old files still use these obsolete terms, which the ontology leaves without parents.
 _OBSOLETE = {
     ASSOCIATION: "0218",
@@ -91,8 +101,19 @@ SYSTEMS = {
 }
 """The method and interaction type of BioGRID's experimental systems and of assays' everyday names, by `key`."""
 
+BROADER = {
+    "MI:0114": {"MI:0077", "MI:0040"},
+    "MI:0096": {"MI:0013", "MI:0892", "MI:0008", "MI:0091", "MI:0982", "MI:0027"},
+    "MI:0055": {"MI:0051"},
+    "MI:0428": {"MI:0813"},
+}
+"""The other methods that BioGRID files under a term: its Co-crystal Structure includes NMR, for one."""
+
+ALLEVIATING = frozenset({"MI:2371", "MI:2374", "MI:2375", "MI:2376"})
+"""The genetic interactions in which a double mutant does better than expected."""
+
 _TYPE_WORDS = {
-    **dict.fromkeys(["physical", "physicalinteraction", "association", "pp", "ppi"], ASSOCIATION),
+    **dict.fromkeys(["physical", "physicalinteraction", "association", "pp", "ppi", "interactswith"], ASSOCIATION),
     **dict.fromkeys(["direct", "directinteraction"], DIRECT),
     **dict.fromkeys(["genetic", "geneticinteraction", "gi"], GENETIC),
     "physicalassociation": "MI:0915",

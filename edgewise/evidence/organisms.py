@@ -32,7 +32,7 @@ _SPECIES: dict[int, tuple[str, tuple[int, ...]]] = {
     210: ("Helicobacter pylori", (85962, 85963)),
     197: ("Campylobacter jejuni", (192222,)),
     160: ("Treponema pallidum", (243276,)),
-    287: ("Pseudomonas aeruginosa", (208964,)),
+    287: ("Pseudomonas aeruginosa", (208964, 208963)),
     1148: ("Synechocystis PCC6803", (1111708,)),
 }
 _OF_STRAIN = {strain: taxid for taxid, (_, strains) in _SPECIES.items() for strain in strains}
@@ -52,6 +52,11 @@ def species(taxid: int) -> int:
 def strains_are_known(taxid: int) -> bool:
     """Whether this is one of the model organisms."""
     return taxid in _SPECIES
+
+
+def has_strains(taxid: int) -> bool:
+    """Whether this is a model organism whose records are commonly filed under strains."""
+    return taxid in _OF_STRAIN.values()
 
 
 def organism_name(taxid: int) -> str:

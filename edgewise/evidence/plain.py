@@ -7,16 +7,17 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from edgewise.errors import InputError
-from edgewise.evidence.account import warn
+from edgewise.evidence.account import Fate, warn
 from edgewise.evidence.canonical import sorted_groups
+from edgewise.evidence.columns import Columns, as_label, is_blank
 from edgewise.evidence.identifiers import spell_publication
 from edgewise.evidence.ontology import SYSTEMS, spell_term, type_term
-from edgewise.evidence.records import Assay, Records, make_pairs, spread, statements, unpaired
+from edgewise.evidence.records import Assay, Numbering, Records, make_pairs, spread, statements, unpaired
+from edgewise.evidence.scored_lists import findings
 from edgewise.evidence.tested import Tested
-from edgewise.tables import MISSING, find_column, key, listing, parse_numbers, parse_table
+from edgewise.tables import MISSING, key, listing, parse_table
 
 _NOUNS = ("node", "protein", "gene", "interactor", "orf", "id", "uniprot", "symbol", "name", "partner")
 _SUFFIXES = ("", "id", "orf", "uniprot", "protein", "gene", "genename", "symbol", "name")
@@ -33,11 +34,10 @@ EXPERIMENT = ("experiment", "experiment name", "experiment id", "experiments", "
 PUBLICATION = ("pmid", "pubmed", "pubmed id", "pmids", "publication", "doi")
 METHOD = ("method", "detection method", "experimental system", "assay")
 TYPE = ("type", "interaction type", "selected type")
-_TRUE, _FALSE = (
-    {"true", "t", "yes", "y", "1", "1.0", "x"},
-    {"false", "f", "no", "n", "0", "0.0", *map(str.lower, MISSING)},
-)
 
+_PAPERS = re.compile(r"(?i)(?:(?:pubmed|pmid)?[: ]*\d+ *[;,] *)+(?:pubmed|pmid)?[: ]*\d{4,}")
+_SEVERAL = re.compile(r"[\w.-]+ *(?:[;,|]|///) *[\w.-]+.*")
+_FRACTION = re.compile(r"-?\d*[.,]\d+")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec|mrz|mär|okt|dez)"
 _MANGLED = re.compile(
     rf"\d\d?[-./ ] ?{_MONTH}([-./ ]\d+)?|{_MONTH}[-./ ]\d\d?|\d\d?[-./]\d\d?[-./]\d\d(\d\d)?"
@@ -51,69 +51,6 @@ def node_columns(keys: set[str]) -> tuple[str, str] | None:
     return next((pair for pair in NODE_COLUMNS if keys.issuperset(pair)), None)
 
 
-class Columns:
-    """The columns of a DataFrame, found whatever their spelling. Its index gives the place of a row in messages."""
-
-    def __init__(self, frame: pd.DataFrame, name: str, separator: str = "\t") -> None:
-        self.frame, self.name, self.separator = frame, name, separator
-        self.unit = "line" if frame.index.name == "line" else "row"
-
-    def get(self, *names: str) -> pd.Series | None:
-        """The column with the first of these names that is there."""
-        column = find_column(list(self.frame.columns), names, self.name)
-        return None if column is None else self.frame[column]
-
-    def place(self, row: int) -> str:
-        """A row, for a message."""
-        return f"{self.name}, {self.unit} {self.frame.index[row]}"
-
-    def places(self, rows: np.ndarray) -> str:
-        """The first few of some rows."""
-        shown = ", ".join(map(str, self.frame.index[rows[:5]]))
-        return f"{self.unit}{'s' if len(rows) > 1 else ''} {shown}{', ...' if len(rows) > 5 else ''}"
-
-    def words(self, *names: str) -> tuple[np.ndarray, list[str]]:
-        """A column as codes and their text, which is empty for a missing value or column."""
-        if (column := self.get(*names)) is None:
-            return np.zeros(len(self.frame), dtype=np.int64), [""]
-        codes, values = pd.factorize(column)
-        return codes + 1, ["", *map(as_text, values.tolist())]
-
-    def flags(self, *names: str) -> np.ndarray:
-        """A column of true and false."""
-        codes, values = self.words(*names)
-        for code, value in enumerate(values):
-            if value.lower() not in _TRUE | _FALSE:
-                raise InputError(
-                    f"{self.place(int(np.argmax(codes == code)))}: {names[0]} is {value!r}, not true or false."
-                )
-        return np.array([value.lower() in _TRUE for value in values])[codes]
-
-    def numbers(self, *names: str) -> np.ndarray:
-        """A column of floats, with NaN where there is none."""
-        if (column := self.get(*names)) is None:
-            return np.full(len(self.frame), np.nan)
-        if column.dtype.kind in "fiub":
-            return column.to_numpy(dtype=float, na_value=np.nan)
-        cells = pa.array(column.astype("str").fillna(""), pa.string())
-        cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-        return parse_numbers(cells, lambda row: f"{self.place(row)}, column {column.name!r}", self.separator)
-
-
-def as_text(value: Any) -> str:
-    """A cell as text. pandas makes floats of whole numbers in a column with gaps."""
-    return (
-        str(int(value) if isinstance(value, float) and value.is_integer() else value)
-        .replace("\N{NO-BREAK SPACE}", " ")
-        .strip()
-    )
-
-
-def is_blank(label: Any) -> bool:
-    """Whether a cell names no node."""
-    return label is None or label is pd.NA or label != label or (isinstance(label, str) and label in ("", "-"))
-
-
 def read_plain(stream: IO[bytes], name: str) -> Records:
     """Read a delimited file or a workbook."""
     table = parse_table(stream, name, header=lambda keys: node_columns(keys) is not None)
@@ -122,19 +59,23 @@ def read_plain(stream: IO[bytes], name: str) -> Records:
 
 def frame_records(frame: pd.DataFrame, name: str, kind: str = "DataFrame", separator: str = "\t") -> Records:
     """The records of a table with two node columns."""
-    columns = Columns(frame, name, separator)
     if (sides := node_columns(set(map(key, frame.columns)))) is None:
         raise InputError(
             f"{name} needs two columns of nodes, called a and b, bait and prey, or source and target. "
             f"Its columns are {listing(frame.columns)}."
         )
+    columns, found = findings(Columns(frame, name, separator))
     first, second = (columns.get(side) for side in sides)
     assert first is not None
     assert second is not None
+    if sides[1] == "prey" and (genes := columns.get("prey gene")) is not None:  # SAINT's baits may be named as either
+        second = genes if first.isin(genes).sum() > first.isin(second).sum() else second
     if first.dtype != second.dtype:
         first, second = first.astype(object), second.astype(object)
     codes, distinct = pd.factorize(pd.concat([first, second], ignore_index=True))
-    labels = distinct.tolist()
+    numbers = Numbering[Hashable]()
+    codes = np.array([*(numbers[as_label(cell)] for cell in distinct.tolist()), -1])[codes]
+    labels: list[Any] = list(numbers)
     blank = np.array([*map(is_blank, labels), True])
     a, b = np.split(codes, 2)
 
@@ -145,7 +86,8 @@ def frame_records(frame: pd.DataFrame, name: str, kind: str = "DataFrame", separ
         warn(f"{name}: rows that lack a node were set aside ({columns.places(np.flatnonzero(incomplete))}).")
     if kind == "table":
         _warn_of_dates(columns, labels, a, b)
-    rows = np.flatnonzero(~(incomplete | declaring))
+    _check_names(columns, labels, b)
+    rows = np.flatnonzero(~(incomplete | declaring) & found)
 
     roles_given = columns.get("a_is_bait") is not None or columns.get("b_is_bait") is not None
     choice, choices = _assays(columns, ~(incomplete | declaring))
@@ -162,6 +104,7 @@ def frame_records(frame: pd.DataFrame, name: str, kind: str = "DataFrame", separ
     pairs["row"] = (np.cumsum(~declaring) - 1)[rows]
     pairs, assays = spread(pairs, choices)
     records = Records(name, kind, labels, assays, pairs, unpaired(int((~declaring).sum())))
+    records.fates[~found[~declaring]] = Fate.REJECTED
     for side, nodes in zip("ab", (a, b), strict=True):
         symbols, texts = columns.words(f"{side}_symbol")
         stated = np.flatnonzero((symbols > 0) & ~blank[nodes])
@@ -189,7 +132,9 @@ def _assays(columns: Columns, stating: np.ndarray) -> tuple[np.ndarray, list[lis
     choices = []
     for row in order[starts]:
         name, *cells, family, source, members = (text[code[row]] for code, text in zip(codes, texts, strict=True))
-        papers, methods, types = ([part.strip() for part in cell.split("|")] for cell in cells)
+        aligned = "|" in cells[0] or not _PAPERS.fullmatch(cells[0])  # `edgewise read` lists them side by side
+        separator = r"\|" if aligned else "[|;,]"
+        papers, methods, types = ([part.strip() for part in re.split(separator, cell)] for cell in cells)
         papers, methods, types = (
             ["" if part in MISSING else part for part in parts] for parts in (papers, methods, types)
         )
@@ -205,8 +150,9 @@ def _assays(columns: Columns, stating: np.ndarray) -> tuple[np.ndarray, list[lis
                     source.casefold(),
                     members=size,
                     selected=selected,
+                    candidates=tuple(map(spell_term, candidates)),
                 )
-                for paper, method, kind in statements(papers, methods, types)
+                for paper, method, kind, candidates in statements(papers, methods, types, aligned)
             ]
         )
     nameless = np.array([not (assays[0].name or assays[0].publication) for assays in choices], dtype=bool)[choice]
@@ -238,6 +184,17 @@ def _declare(records: Records, columns: Columns, rows: Iterable[tuple[int, str, 
         else:
             raise InputError(f"{columns.place(row)}: this row cannot declare {what!r}.")
     records.tested = {name: Tested(**parts) for name, parts in spaces.items()}
+
+
+def _check_names(columns: Columns, labels: list[Any], second: np.ndarray) -> None:
+    """Refuse numbers that stand where a shifted column of nodes should, and name the cells that list several nodes."""
+    if len(second) and all(isinstance(labels[code], str) and _FRACTION.fullmatch(labels[code]) for code in second[:50]):
+        raise InputError(f"{columns.name}: {labels[second[0]]!r} is no node's name. Does the header lack a column?")
+    if several := [label for label in labels if isinstance(label, str) and _SEVERAL.fullmatch(label)]:
+        warn(
+            f"{columns.name}: {listing(several)} may each list several genes, and are kept as one node each. If they "
+            "are separate partners, give each a row. If they are protein groups, keep the leading name."
+        )
 
 
 def _warn_of_dates(columns: Columns, labels: list[str], a: np.ndarray, b: np.ndarray) -> None:

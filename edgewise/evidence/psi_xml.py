@@ -111,7 +111,11 @@ class _Reader:
         if self.database == "biogrid":
             symbol = symbol or label
         found = make_interactor(
-            own or first or [("", label)], others, int(taxid) if taxid.isdecimal() else 0, symbol, molecule
+            own or first or [("", label)],
+            others,
+            int(taxid) if taxid.removeprefix("-").isdecimal() else 0,
+            symbol,
+            molecule,
         )
         return self.interactors[found or _UNKNOWN_PARTNER], label
 
@@ -145,13 +149,15 @@ class _Reader:
             parts[tag := child.tag[start:]] = child
             if tag == "interactionType":
                 types.append(self.term(child))
-        negative, inner = (
+        negative, inner, modelled = (
             name in parts and (parts[name].text or "").strip() in ("true", "1")
-            for name in ("negative", "intraMolecular")
+            for name in ("negative", "intraMolecular", "modelled")
         )
         members = [self.participant(one) for one in parts.get("participantList", ())]
-        self.fates.append(Fate.SELF if inner or len(members) == 1 else Fate.NO_PARTNER)
-        if inner or len(members) < 2:
+        self.fates.append(
+            Fate.NOT_OBSERVED if modelled else Fate.SELF if inner or len(members) == 1 else Fate.NO_PARTNER
+        )
+        if modelled or inner or len(members) < 2:
             return
         experiments = {}
         for one in parts.get("experimentList", ()):
@@ -161,10 +167,10 @@ class _Reader:
                 experiments[one.get("id")] = self.experiments[one.get("id")]
         if not experiments:
             experiments = self.experiments if len(self.experiments) == 1 else {"": _Experiment((), "")}
-        score = self.score(parts["confidenceList"]) if "confidenceList" in parts else math.nan
         hub = min(range(len(members)), key=lambda member: members[member][1].lower())
         for identifier, experiment in experiments.items():
             choice = self.choices[experiment, tuple(types), self.database]
+            score = self.score(parts.get("confidenceList", ()), identifier)
             is_bait = [any(self.applies(role, identifier) for role in roles) for *_, roles in members]
             self.pending += [
                 (row, members[a][0], members[b][0], choice, is_bait[a], is_bait[b], negative, score)
@@ -173,14 +179,16 @@ class _Reader:
         if len(self.pending) > 50_000:
             self.flush()
 
-    def applies(self, role: Any, experiment: str) -> bool:
-        """Whether a role holds in an experiment: it may be limited to some."""
-        limits = self.children(role).get("experimentRefList")
+    def applies(self, element: Any, experiment: str) -> bool:
+        """Whether a role or a confidence holds in an experiment: it may be limited to some."""
+        limits = self.children(element).get("experimentRefList")
         return limits is None or any((one.text or "").strip() == experiment for one in limits)
 
-    def score(self, confidences: Any) -> float:
+    def score(self, confidences: Any, experiment: str) -> float:
         """The authors' own score, if it is a number."""
         for confidence in confidences:
+            if not self.applies(confidence, experiment):
+                continue
             parts = self.children(confidence)
             unit = self.children(parts.get("unit", parts.get("type")))
             name = key(self.label(unit.get("names")))

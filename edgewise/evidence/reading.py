@@ -81,8 +81,8 @@ def read(
     Parameters
     ----------
     *sources
-        Files (PSI-MITAB, PSI-MI XML, BioGRID tab2 and tab3, CSV, TSV, xlsx, SIF, GraphML; plain, gzipped or zipped),
-        DataFrames, NetworkX graphs, dictionaries of graphs by name, or `Evidence`.
+        Files (PSI-MITAB, PSI-MI XML, BioGRID tab2 and tab3, CSV, TSV, workbooks, SIF, GraphML; plain, gzipped or
+        zipped), DataFrames, NetworkX graphs, dictionaries of graphs by name, or `Evidence`.
     organism
         An NCBI taxonomy number or a model organism's name. Databases' rows of other organisms are set aside.
     interaction_type
@@ -125,7 +125,7 @@ def read(
         ontology=terms,
         nodes=None if nodes is None else side_tables.read_nodes(nodes),
         tested={} if tested is None else side_tables.read_tested(tested),
-        mapping={} if mapping is None else side_tables.read_mapping(mapping),
+        mapping={} if mapping is None else side_tables.read_mapping(mapping, names),
         rules=[] if experiments is None else side_tables.read_rules(experiments),
         naming=names,
         keep_isoforms=keep_isoforms,

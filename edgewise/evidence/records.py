@@ -41,6 +41,7 @@ class Assay(NamedTuple):
 
     `name` is the user's own name for the experiment. `aliases` are other identifiers of the same publication.
     `curated` marks a database's own file, and `selected` a type that an earlier reading has already let through.
+    `candidates` are the methods of a row that does not tell which of them this paper used.
     """
 
     publication: str = ""
@@ -54,6 +55,7 @@ class Assay(NamedTuple):
     curated: bool = False
     selected: bool = False
     fate: Fate = Fate.KEPT
+    candidates: tuple[str, ...] = ()
 
 
 @dataclass
@@ -108,25 +110,26 @@ def unpaired(rows: int) -> np.ndarray:
 
 
 def statements(
-    publications: Sequence[str], methods: Sequence[str], types: Sequence[str]
-) -> Iterable[tuple[str, str, str]]:
-    """Each publication, method and type that a row stands for, where its cells hold lists.
+    publications: Sequence[str], methods: Sequence[str], types: Sequence[str], aligned: bool
+) -> Iterable[tuple[str, str, str, tuple[str, ...]]]:
+    """Each publication, method and type that a row stands for, where its cells hold lists, and the method's candidates.
 
-    Lists of one length run side by side. Where it cannot be told which paper used which method, no method is kept.
+    Lists of one length run side by side if they are known to be `aligned`, or show it by repeating an item. Where it
+    cannot be told which paper used which method, all of them are candidates.
     """
     if len(publications) == len(methods) == len(types) == 1:
-        return [(publications[0], methods[0], types[0])]
+        return [(publications[0], methods[0], types[0], ())]
     lists = [list(values) or [""] for values in (publications, methods, types)]
-    lists = [values[:1] if len(set(values)) == 1 else values for values in lists]
+    aligned = aligned or any(len(set(values)) < len(values) for values in lists) or len(lists[0]) == 1
+    papers, used, kinds = lists = [values[:1] if len(set(values)) == 1 else values for values in lists]
     longest = max(map(len, lists))
-    if all(len(values) in (1, longest) for values in lists):
-        return zip(*(values * (longest // len(values)) for values in lists), strict=True)
-    papers, used, kinds = lists
-    if len(papers) == len(used) or 1 in (len(papers), len(used)):
-        found = [(paper, method) for paper, method, _ in statements(papers, used, [])]
-    else:
-        found = [(paper, "") for paper in papers]
-    return [(*both, kind) for both, kind in product(found, set(kinds))]
+    if aligned and all(len(values) in (1, longest) for values in lists):
+        stretched = (values * (longest // len(values)) for values in lists)
+        return [(paper, method, kind, ()) for paper, method, kind in zip(*stretched, strict=True)]
+    if 1 in (len(papers), len(used)) or (aligned and len(papers) == len(used)):
+        both = product(papers, used) if 1 in (len(papers), len(used)) else zip(papers, used, strict=True)
+        return [(paper, method, kind, ()) for (paper, method), kind in product(both, set(kinds))]
+    return [(paper, "", kind, tuple(sorted(set(used)))) for paper, kind in product(papers, set(kinds))]
 
 
 def spread(pairs: np.ndarray, choices: Iterable[Sequence[Assay]]) -> tuple[np.ndarray, list[Assay]]:

@@ -7,12 +7,24 @@ import numpy as np
 
 from edgewise.errors import InputError
 from edgewise.evidence.account import Fate, largest, warn
-from edgewise.evidence.ontology import ASSOCIATION, GENETIC, GENETIC_METHOD, TERM, Ontology, method_term, type_term
+from edgewise.evidence.ontology import (
+    ASSOCIATION,
+    COMPLEX_FAMILIES,
+    DIRECT,
+    GENETIC,
+    GENETIC_METHOD,
+    TERM,
+    Ontology,
+    method_term,
+    type_term,
+)
 from edgewise.evidence.records import Assay
 from edgewise.tables import key
 
 _DOSAGE_GROWTH_DEFECT = "MI:2378"  # BioGRID's genetic interactions include it, though it lies outside GENETIC
 _GENETIC = frozenset({GENETIC, _DOSAGE_GROWTH_DEFECT})
+_PROXIMITY = "MI:2364"  # IntAct's type for labelling and cross-linking, which BioGRID counts as physical
+_FINDING_NEIGHBOURS = ("proximity labelling", "cross-linking")
 _PROTEINS, _GENE = frozenset({"MI:0326", "MI:0327", "MI:0383"}), "MI:0250"
 
 
@@ -29,6 +41,7 @@ class Types:
         if GENETIC in self.terms:
             self.terms |= _GENETIC
         self.kinds = {self.kind(Assay(type=term)) for term in self.terms}
+        self.only_direct = all(DIRECT in ontology.ancestors(term) for term in self.terms)
         self.words = set(map(key, self.terms))
 
     def kind(self, assay: Assay) -> str:
@@ -47,12 +60,17 @@ class Types:
             return assay.fate
         if (assay.selected and self.by_default) or (assay.type and key(assay.type) in self.words):
             return Fate.KEPT
-        if TERM.fullmatch(assay.type):
+        family = self.ontology.family(assay.method) or self.ontology.family(assay.family) or assay.family
+        if assay.type == _PROXIMITY and family in _FINDING_NEIGHBOURS and ASSOCIATION in self.terms:
+            wanted = True
+        elif TERM.fullmatch(assay.type):
             wanted = bool(self.ontology.ancestors(assay.type) & self.terms)
         elif assay.type and not self.by_default:
             wanted = False
         elif assay.curated:  # a database's row without a type counts only for a whole kind
             wanted = (GENETIC if self.kind(assay) == "genetic" else ASSOCIATION) in self.terms
+        elif self.only_direct and family in COMPLEX_FAMILIES:
+            wanted = False
         else:
             wanted = self.kind(assay) in {"", *self.kinds} or self.kinds == {""}
         return Fate.KEPT if wanted else Fate.OTHER_TYPE
@@ -61,6 +79,11 @@ class Types:
         """Refuse physical and genetic interactions together, and warn of types that cannot be told apart."""
         if {"physical", "genetic"} <= set(map(self.kind, {(one.method, one.type): one for one in kept}.values())):
             raise InputError("Physical and genetic interactions cannot be fitted together. Choose one type.")
+        untold = sum(
+            number for one, number in zip(kept, rows, strict=True) if not (one.type or one.method or one.family)
+        )
+        if self.only_direct and untold:
+            warn(f"{untold:,} rows state neither a type nor a method, and are kept as direct interactions.")
         unknown: Counter[str] = Counter()
         for assay, number in zip(kept, rows, strict=True):
             if assay.type and not TERM.fullmatch(assay.type) and not assay.selected:

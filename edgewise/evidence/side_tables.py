@@ -9,15 +9,29 @@ from typing import Any
 import pandas as pd
 
 from edgewise.errors import InputError
+from edgewise.evidence.columns import Columns, as_label, as_text, is_blank
 from edgewise.evidence.experiments import Rule
 from edgewise.evidence.identifiers import spell_publication
 from edgewise.evidence.ontology import spell_term, type_term
-from edgewise.evidence.plain import EXPERIMENT, METHOD, PUBLICATION, TYPE, Columns, as_text, is_blank
+from edgewise.evidence.plain import EXPERIMENT, METHOD, PUBLICATION, TYPE
 from edgewise.evidence.tested import Tested
 from edgewise.tables import HeaderTest, key, listing, read_table
 
 type TableLike = str | PathLike[str] | pd.DataFrame
 _NODE_HEADERS = {"node", "gene", "protein", "orf", "name", "id", "symbol", "label", "uniprot", "genename", "geneid"}
+_NAME_COLUMNS = {
+    "symbol": (
+        "symbol",
+        "genesymbol",
+        "officialsymbol",
+        "approvedsymbol",
+        "hgncsymbol",
+        "standardname",
+        "genename",
+        "gene",
+    ),
+    "systematic": ("systematic", "systematicname", "orf", "locus", "locustag"),
+}
 _NEW_NAME = ("name", "new name", "new", "to")
 
 
@@ -35,12 +49,12 @@ def _cells(columns: Columns, *names: str) -> list[str]:
 def read_nodes(nodes: TableLike | Iterable[Hashable]) -> list[Hashable]:
     """A list, or the first column of a table, whose header may be left out."""
     if isinstance(nodes, pd.DataFrame):
-        return nodes.iloc[:, 0].tolist()
+        return list(map(as_label, nodes.iloc[:, 0].tolist()))
     if not isinstance(nodes, str | PathLike):
         return list(nodes)
     names = read_table(nodes, header=False).text(0).tolist()
     start = next((row + 1 for row, name in enumerate(names[:3]) if key(name).removesuffix("s") in _NODE_HEADERS), 0)
-    return [name for name in names[start:] if name]
+    return [as_label(name) for name in names[start:] if name]
 
 
 def read_tested(tested: TableLike | Mapping[Any, Tested]) -> dict[str, Tested]:
@@ -54,9 +68,9 @@ def read_tested(tested: TableLike | Mapping[Any, Tested]) -> dict[str, Tested]:
     if baits is None or columns.get(*EXPERIMENT, *PUBLICATION) is None:
         raise InputError(f"{columns.name} needs the columns experiment and bait, not {listing(columns.frame.columns)}.")
     spaces: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    partners = [None] * len(baits) if preys is None else preys.tolist()
+    partners = [None] * len(baits) if preys is None else map(as_label, preys.tolist())
     for row, (name, bait, prey) in enumerate(
-        zip(_cells(columns, *EXPERIMENT, *PUBLICATION), baits, partners, strict=True)
+        zip(_cells(columns, *EXPERIMENT, *PUBLICATION), map(as_label, baits.tolist()), partners, strict=True)
     ):
         if not name or (is_blank(bait) and is_blank(prey)):
             raise InputError(f"{columns.place(row)}: every row needs an experiment, and a bait or a prey.")
@@ -72,8 +86,11 @@ def read_tested(tested: TableLike | Mapping[Any, Tested]) -> dict[str, Tested]:
     return {name: Tested(**parts) for name, parts in spaces.items()}
 
 
-def read_mapping(mapping: TableLike | Mapping[Any, Hashable]) -> dict[str, set[Hashable]]:
-    """The nodes that each name may mean. A table's first column, or its column `to`, is the node's name."""
+def read_mapping(mapping: TableLike | Mapping[Any, Hashable], naming: str) -> dict[str, set[Hashable]]:
+    """The nodes that each name may mean.
+
+    The node's name is in a table's column `to`, or else in the one that `naming` asks for, or else in the first.
+    """
     if isinstance(mapping, Mapping):
         rows: list[Any] = [(new, old) for old, new in mapping.items()]
     else:
@@ -82,16 +99,21 @@ def read_mapping(mapping: TableLike | Mapping[Any, Hashable]) -> dict[str, set[H
         if frame.shape[1] < 2:
             raise InputError(f"{columns.name} needs a column of node names, and at least one of other identifiers.")
         keys = list(map(key, frame.columns))
-        first = next((keys.index(name) for name in ("to", "new", "newname") if name in keys), 0)
+        first = next(
+            (keys.index(name) for name in ("to", "new", "newname", *_NAME_COLUMNS.get(naming, ())) if name in keys), 0
+        )
         others = [n for n, name in enumerate(keys) if n != first and ("synonym" not in name or len(keys) == 2)]
         rows = [
-            (node, *(part for cell in cells if not is_blank(cell) for part in re.split(r"[|;]", as_text(cell))))
+            (
+                as_label(node),
+                *(part for cell in cells if not is_blank(cell) for part in re.split(r"[|;]", as_text(cell))),
+            )
             for node, *cells in frame.iloc[:, [first, *others]].itertuples(index=False)
             if not is_blank(node)
         ]
     meanings = defaultdict(set)
     for node, *names in rows:
-        for name in map(as_text, names):
+        for name in (as_label(as_text(cell)) for cell in names):
             if name not in ("", "-", "NA"):
                 meanings[name].add(node)
     return (

@@ -1,5 +1,6 @@
-"""Read genotypes from PLINK bed, VCF and plain tables."""
+"""Read genotypes from PLINK bed, VCF, HapMap and plain tables."""
 
+import re
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -9,22 +10,34 @@ import numpy as np
 import pandas as pd
 
 from edgewise.errors import InputError
-from edgewise.genomics.genotypes import MARKER_COLUMNS, MISSING_CALL, PER_ALLELE, Genotypes, as_ids, blocks, check_names
+from edgewise.genomics.genotypes import (
+    MARKER_COLUMNS,
+    MISSING_CALL,
+    PER_ALLELE,
+    Genotypes,
+    as_ids,
+    as_pedigree,
+    blocks,
+    check_names,
+)
 from edgewise.genomics.phenotypes import as_labels, id_position
-from edgewise.tables import key, listing, read_table, reading
+from edgewise.tables import Table, as_table, key, listing, read_table, reading
 
 type GenotypeSource = Genotypes | pd.DataFrame | str | PathLike[str]
 
 _PLINK = (".bed", ".bim", ".fam")
 _VCF = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")
 _PLINK_COLUMNS = ["fid", "iid", "pat", "mat", "sex", "phenotype"]
+_TRAW_COLUMNS = ["chr", "snp", "cm", "pos", "counted", "alt"]
+_HAPMAP_COLUMNS, _HAPMAP_WIDTH = ["rs", "alleles", "chrom", "pos"], 11
+_IUPAC = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}
 _MARKER_NAMES = ("marker", "markerid", "snp", "snpid", "rsid", "variant")
 _CODES = np.array([0, PER_ALLELE, 2 * PER_ALLELE, MISSING_CALL], np.uint8)  # by copies of the allele; 3 is no call
 
 
 def is_genotype_file(path: str | PathLike[str]) -> bool:
-    """Whether the name is that of a PLINK or VCF file. A plain table may hold genotypes too."""
-    return Path(path).name.lower().endswith(_PLINK + _VCF)
+    """Whether the name is that of a PLINK, VCF or HapMap file. A plain table may hold genotypes too."""
+    return Path(path).name.lower().endswith((*_PLINK, *_VCF, ".hmp.txt", ".hmp.txt.gz", ".traw"))
 
 
 def read_genotypes(source: GenotypeSource, *, marker_map: str | PathLike[str] | None = None) -> Genotypes:
@@ -34,19 +47,22 @@ def read_genotypes(source: GenotypeSource, *, marker_map: str | PathLike[str] | 
     ----------
     source
         A PLINK `.bed` beside its `.bim` and `.fam`, which counts the first allele (A1); a VCF or BCF, which counts
-        ALT; or a table or data frame of dosages, as in `Genotypes.from_frame`. A table whose first column is called
-        `marker` or `snp` has a row for each marker instead.
+        ALT; HapMap, which counts the second allele; or a table or data frame of dosages, as in `Genotypes.from_frame`.
+        A table whose first column is called `marker` or `snp` has a row for each marker instead.
     marker_map
         A table with the columns `marker`, `chromosome` and `position`, to place the markers of a table.
     """
     if isinstance(source, Genotypes):
         genotypes = source
+    elif isinstance(source, pd.DataFrame) and len(source.columns) and key(source.columns[0]) in ("fid", "rs", "chr"):
+        genotypes = _from_table(as_table(source, "The table of genotypes"))
     elif isinstance(source, pd.DataFrame):
         named = [column for column in source.columns[:1] if key(column) == "id"]
         genotypes = Genotypes.from_frame(source.set_index(named[0]) if named else source)
     else:
         path = Path(source)
-        reader = _read_plink if path.suffix.lower() in _PLINK else _read_vcf if is_genotype_file(path) else _read_table
+        is_vcf = path.name.lower().endswith(_VCF)
+        reader = _read_plink if path.suffix.lower() in _PLINK else _read_vcf if is_vcf else _read_table
         genotypes = replace(reader(path), files=_plink_files(path) if reader is _read_plink else (path,))
     return genotypes if marker_map is None else _place(genotypes, marker_map)
 
@@ -63,15 +79,17 @@ def _read_plink(path: Path) -> Genotypes:
         if not part.is_file():
             raise InputError(f"{part} does not exist. PLINK genotypes need the .bed, .bim and .fam files together.")
     try:
-        with open_bed(bed.absolute(), fam_location=fam.absolute(), bim_location=bim.absolute(), num_threads=1) as file:
-            columns = [file.sid, file.chromosome, file.bp_position, file.allele_1, file.allele_2]
-            ids, codes = as_ids(file.iid), np.empty(file.shape[::-1], np.uint8)
+        sites, people = (pd.read_csv(part, sep=r"\s+", header=None, dtype=str, na_filter=False) for part in (bim, fam))
+        columns = [sites[1], sites[0], sites[3].astype(int), sites[4], sites[5]]
+        with open_bed(bed.absolute(), iid_count=len(people), sid_count=len(sites), num_threads=1) as file:
+            (ids, pedigree), codes = as_pedigree(people[0], people[1]), np.empty(file.shape[::-1], np.uint8)
             for rows in blocks(*codes.shape):
                 copies = file.read(np.s_[:, rows], dtype="int8").T.view(np.uint8)  # no call is -127, or 129
                 codes[rows] = np.where(copies > 2, MISSING_CALL, copies * np.uint8(PER_ALLELE))
-    except (ValueError, IndexError, OSError) as error:
+    except (ValueError, LookupError, OSError) as error:
         raise InputError(f"{bed} is damaged, or does not belong with its .bim and .fam files ({error}).") from error
-    return Genotypes(ids, _describe(dict(zip(["marker", *MARKER_COLUMNS], columns, strict=True))), codes, str(bed))
+    markers = _describe(dict(zip(["marker", *MARKER_COLUMNS], columns, strict=True)))
+    return Genotypes(ids, markers, codes, str(bed), pedigree=pedigree)
 
 
 def _read_vcf(path: Path) -> Genotypes:
@@ -91,9 +109,7 @@ def _read_vcf(path: Path) -> Genotypes:
             if len(record.ALT) > 1:
                 multiallelic += 1
                 continue
-            if "GT" not in record.FORMAT or record.ploidy > 2:
-                raise InputError(f"{path}: {record.CHROM}:{record.POS} has no haploid or diploid calls (GT).")
-            codes += _CODES[record.gt_types].data
+            codes += _vcf_codes(record, path).data
             records.append((record.ID or ".", record.CHROM, record.POS, "".join(record.ALT), record.REF))
     except InputError:
         raise
@@ -106,6 +122,19 @@ def _read_vcf(path: Path) -> Genotypes:
     markers = _describe(pd.DataFrame(records, columns=["marker", *MARKER_COLUMNS]))
     matrix = np.frombuffer(codes, np.uint8).reshape(len(markers), len(ids))
     return Genotypes(ids, markers, matrix, str(path), multiallelic=multiallelic)
+
+
+def _vcf_codes(record: Any, path: Path) -> np.ndarray:
+    """A record's imputed dosages (DS) where it has them, and otherwise its calls."""
+    has_calls, dosage = "GT" in record.FORMAT, record.format("DS") if "DS" in record.FORMAT else None
+    if (record.ploidy > 2 if has_calls else dosage is None) or (
+        dosage is not None and (np.abs(dosage - 1) > 1.005).any()
+    ):
+        raise InputError(f"{path}: {record.CHROM}:{record.POS} has no haploid or diploid calls (GT) or dosages (DS).")
+    calls = _CODES[record.gt_types] if has_calls else MISSING_CALL
+    if dosage is None:
+        return np.asarray(calls)
+    return np.where(np.isnan(dosage[:, 0]), calls, np.rint(dosage[:, 0].clip(0, 2) * PER_ALLELE)).astype(np.uint8)
 
 
 def _describe(columns: Any) -> pd.DataFrame:
@@ -121,16 +150,63 @@ def _describe(columns: Any) -> pd.DataFrame:
 
 
 def _read_table(path: Path) -> Genotypes:
-    table = read_table(path)
+    return _from_table(read_table(path))
+
+
+def _from_table(table: Table) -> Genotypes:
     keys = [key(column) for column in table.columns]
+    if keys[:4] == _HAPMAP_COLUMNS:
+        return _from_hapmap(table)
+    if keys[:6] == _TRAW_COLUMNS:
+        frame = pd.DataFrame(table.numbers(range(6, len(keys))), table.text(1), table.columns[6:])
+        markers = _describe(dict(zip(["marker", *MARKER_COLUMNS], map(table.text, (1, 0, 3, 4, 5)), strict=True)))
+        return replace(
+            Genotypes.from_frame(frame.set_axis(markers.index).T, table.name), markers=markers, coding="0/1/2"
+        )
     by_marker = keys[0] in _MARKER_NAMES
     labels = 0 if by_marker else id_position(table.columns)
     start = len(_PLINK_COLUMNS) if keys[:6] == _PLINK_COLUMNS else 2 if keys[:2] == _PLINK_COLUMNS[:2] else 0
-    positions = [position for position in range(start, len(keys)) if position != labels]
-    frame = pd.DataFrame(
-        table.numbers(positions), table.text(labels), [table.columns[at] for at in positions], copy=False
+    ids, pedigree = as_pedigree(table.text(0), table.text(1)) if start else (table.text(labels), None)
+    positions = [
+        at for at in range(start, len(keys)) if at != labels and not (start and table.columns[at].endswith("_HET"))
+    ]
+    names = [re.sub(r"\(/\w+\)$", "", table.columns[at]) for at in positions]  # PLINK 2 may add the other allele
+    frame = pd.DataFrame(table.numbers(positions), ids, names, copy=False)
+    return replace(Genotypes.from_frame(frame.T if by_marker else frame, table.name), pedigree=pedigree)
+
+
+def _from_hapmap(table: Table) -> Genotypes:
+    """It counts the second of each marker's `alleles`. A call is two letters, or one of IUPAC's."""
+    alleles = pd.Series(table.text(1)).str.upper().str.split("/")
+    kept = (alleles.str.len() <= 2).to_numpy()
+    other, counted = (alleles.str.get(index).fillna("").to_numpy(object) for index in (0, 1))
+    encoded = table.cells[_HAPMAP_WIDTH * len(table) :].dictionary_encode()
+    spelt = [call.upper().replace("/", "") for call in encoded.dictionary.to_pylist()]
+    calls, called = (
+        [_IUPAC.get(call, (call * 2)[:2]) for call in spelt],
+        encoded.indices.to_numpy().reshape(-1, len(table)).T,
     )
-    return Genotypes.from_frame(frame.T if by_marker else frame, table.name)
+    codes = np.full(called.shape, MISSING_CALL, np.uint8)
+    for (first, second), rows in pd.DataFrame({0: other, 1: counted})[kept].groupby([0, 1]).groups.items():
+        fitting = [
+            call.count(second or " ") * PER_ALLELE if call and set(call) <= {first, second} else MISSING_CALL
+            for call in calls
+        ]
+        codes[rows] = np.array(fitting, np.uint8)[called[rows]]
+    is_call = np.array(
+        [call != "NA" and bool(re.fullmatch("[ACGT]{2}", letters)) for call, letters in zip(spelt, calls, strict=True)]
+    )
+    if (faulty := (codes == MISSING_CALL) & is_call[called] & kept[:, None]).any():
+        row, column = np.argwhere(faulty)[0]
+        raise InputError(
+            f"{table.name}, line {table.lines[row]}: the call {spelt[called[row, column]]!r} is not of the alleles "
+            f"{table.text(1)[row]}."
+        )
+    columns = [table.text(0), table.text(2), table.numbers(3), counted, other]
+    markers = _describe({name: column[kept] for name, column in zip(["marker", *MARKER_COLUMNS], columns, strict=True)})
+    return Genotypes(
+        as_ids(table.columns[_HAPMAP_WIDTH:]), markers, codes[kept], table.name, multiallelic=int((~kept).sum())
+    )
 
 
 def _place(genotypes: Genotypes, path: str | PathLike[str]) -> Genotypes:

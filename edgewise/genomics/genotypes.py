@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,8 @@ MARKER_COLUMNS = ["chromosome", "position", "counted_allele", "other_allele"]
 
 _ALLELE_SUFFIX = r"_([ACGT]+)$"  # as in PLINK's --recode A
 _CELLS_AT_ONCE = 2**23
+_DRIFT = 0.05  # the variance of a mean dosage between related populations
+_SURE = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +42,8 @@ class Genotypes:
         How a table spelt them: "0/1/2", "-1/0/1", or "0/1" if its values fit both.
     multiallelic
         The number of VCF records that were set aside for having more than two alleles.
+    pedigree
+        Each individual's FID and IID, if the file has them.
     """
 
     ids: pd.Index
@@ -48,6 +53,7 @@ class Genotypes:
     coding: str = "0/1/2"
     multiallelic: int = 0
     files: tuple[Path, ...] = ()
+    pedigree: pd.MultiIndex | None = None
 
     def __post_init__(self) -> None:
         for kind, names in [("individual", self.ids), ("marker", self.markers.index)]:
@@ -100,8 +106,11 @@ class Genotypes:
             raise InputError(f"{self.name}: there is no marker {listing(np.asarray(markers)[rows < 0].tolist())}.")
         return replace(self, markers=self.markers.iloc[rows], codes=self.codes[rows])
 
-    def align(self, markers: pd.DataFrame, coding: str) -> "Genotypes":
-        """These individuals at a fitted model's `markers`, counting its alleles. What cannot be matched is missing."""
+    def align(self, markers: pd.DataFrame, coding: str, moments: np.ndarray) -> "Genotypes":
+        """These individuals at a fitted model's `markers`, counting its alleles. What cannot be matched is missing.
+
+        `moments` holds the mean and the variance of each marker's dosage among the fitted individuals.
+        """
         rows = self.markers.index.get_indexer(markers.index)
         if (rows < 0).any():  # a table's "rs1_G" is another file's "rs1" or "rs1_A"
             stems = self.markers.index.str.replace(_ALLELE_SUFFIX, "", regex=True)
@@ -113,6 +122,8 @@ class Genotypes:
         same, flipped = (
             ((mine == theirs) | (mine == "") | (theirs == "")).all(axis=1) for mine in (ours, ours[:, ::-1])
         )
+        # A batch in which a marker has one allele leaves the other blank, and so contradicts neither reading.
+        same &= ~(flipped & ((ours[:, ::-1] == theirs) & (theirs != "")).any(axis=1))
         absent, clashing = rows < 0, (rows >= 0) & ~same & ~flipped
         self._report_unmatched(markers.index, absent, clashing)
         if (blind := ~absent & ((ours == "").all(axis=1) != (theirs == "").all(axis=1))).any():
@@ -129,7 +140,28 @@ class Genotypes:
             called = (part != MISSING_CALL) & ~(absent | clashing)[block, None]
             part = np.where(same[block, None], part + shift, 2 * PER_ALLELE - shift - part)
             codes[block] = np.where(called, part, MISSING_CALL)
+        unnamed = (ours == "").all(axis=1) | (theirs == "").all(axis=1)
+        self._check_frequencies(codes[unnamed], *moments[:, unnamed])
         return replace(self, markers=markers, codes=codes, coding="0/1/2")
+
+    def _check_frequencies(self, codes: np.ndarray, usual: np.ndarray, variance: np.ndarray) -> None:
+        """Where no alleles are named, only their frequencies can show that another is counted, or on another scale."""
+        called = (codes != MISSING_CALL).sum(axis=1)
+        total = codes.sum(axis=1, dtype=np.int64) - MISSING_CALL * (codes.shape[1] - called)
+        mean = np.where(called, total / PER_ALLELE / called.clip(1), usual)
+        spread = (variance / called.clip(1) + _DRIFT) / (called > 0).clip(1e-9)
+        for_flip = ((mean - usual) ** 2 - (mean - (2 - usual)) ** 2) / (2 * spread)  # a log likelihood ratio
+        ratio, error = mean.sum() / usual.sum().clip(1e-9), np.sqrt(spread[called > 0].sum())
+        if for_flip.sum() > _SURE or (for_flip > _SURE).sum() > 2 + (for_flip < -_SURE).sum() / 3:
+            fault = "the other allele seems to be counted"
+        elif not 2 / 3 < ratio < 3 / 2 and abs(mean.sum() - usual.sum()) > _SURE * error:
+            fault = f"the dosages are {ratio:.1f} times the model's, as if they were coded otherwise"
+        else:
+            return
+        raise InputError(
+            f"{self.name}: by the frequencies, {fault}. Code it as the model's own genotypes were, or name the counted "
+            "alleles in both, as in 'rs1_G'."
+        )
 
     def _report_unmatched(self, names: pd.Index, absent: np.ndarray, clashing: np.ndarray) -> None:
         causes = [
@@ -147,6 +179,13 @@ class Genotypes:
 def as_ids(labels: pd.Index | pd.Series | np.ndarray | list[str]) -> pd.Index:
     """Labels as text, so that 775 in a data frame matches "775" in a file."""
     return pd.Index(pd.Index(labels).astype(str).fillna("").str.strip(), name="id")
+
+
+def as_pedigree(families: Any, individuals: Any) -> tuple[pd.Index, pd.MultiIndex]:
+    """The ids, and PLINK's two columns. An id is the IID, or FID_IID if it takes both to tell the individuals apart."""
+    families, individuals = as_ids(families), as_ids(individuals)
+    ids = as_ids(families + "_" + individuals) if individuals.has_duplicates else individuals
+    return ids, pd.MultiIndex.from_arrays([families, individuals])
 
 
 def check_names(names: pd.Index, kind: str, source: str) -> None:

@@ -42,10 +42,11 @@ class Predictor:
                 if kinship is not None
                 else "This model has a kinship effect. Give a matrix or pedigree of its individuals and the new ones."
             )
-        genotypes = read_genotypes(genotypes).align(self.markers, self.coding)
+        moments = np.array([self.arrays["dosage"], self.arrays["dosage_variance"]])
+        genotypes = read_genotypes(genotypes).align(self.markers, self.coding, moments)
         fixed, terms = pd.DataFrame(index=genotypes.ids), self.terms.iloc[1:]
         if covariates is not None and len(terms):
-            table = Phenotypes.read(covariates, "The table of covariates")
+            table = Phenotypes.read(covariates, "The table of covariates").named_as(genotypes)
             if not table.ids.isin(genotypes.ids).any():
                 table.check_match(genotypes.ids, genotypes.name)
             for name, level in terms.groupby("covariate")["level"].first().items():

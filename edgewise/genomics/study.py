@@ -89,18 +89,19 @@ def read_study(
 ) -> Study:
     """Read and match the inputs. `traits=None` takes every numeric column that is not a covariate."""
     table = None if phenotypes is None else Phenotypes.read(phenotypes)
+    genotypes = read_genotypes(genotypes)
     if table is None:
         if traits or covariates or factors:
             raise InputError("Traits and covariates need a table of phenotypes.")
         measured = fixed = pd.DataFrame()
     else:
+        table = table.named_as(genotypes)
         fixed = table.covariates(_names(covariates), _names(factors))
         if traits is None:
             traits = [column for column in table.columns if column not in fixed and table.is_numeric(column)]
-        measured = pd.DataFrame({name: table.numbers(name) for name in map(table.find, _names(traits))}, table.ids)
+        measured = pd.DataFrame({name: table.trait(name) for name in map(table.find, _names(traits))}, table.ids)
         if len(both := measured.columns.intersection(fixed.columns)):
             raise InputError(f"{both[0]!r} cannot be both a trait and a covariate.")
-    genotypes = read_genotypes(genotypes)
     ids = genotypes.ids
     strangers = 0 if table is None else table.check_match(ids, genotypes.name)
     if kinship is not None and not (isinstance(kinship, str) and kinship == GENOMIC):

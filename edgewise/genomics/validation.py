@@ -41,7 +41,7 @@ def assign_folds(study: Study, folds: int | TableSource, random_seed: int) -> pd
             raise InputError(f"The number of folds must be from 2 to {size:,}, the number of individuals, not {folds}.")
         numbers = np.random.default_rng(random_seed).permutation(size) % folds + 1
         return pd.Series(numbers.astype(str), ids[study.complete]).reindex(ids)
-    table = Phenotypes.read(folds, "The table of folds")
+    table = Phenotypes.read(folds, "The table of folds").named_as(study.genotypes)
     table.check_match(ids, study.genotypes.name)
     column = table.columns[0] if len(table.columns) == 1 else find_column(table.columns, ["fold", "folds"], table.name)
     column = column or table.find("fold")

@@ -18,7 +18,7 @@ def write_bif(
     tables: Mapping[Hashable, np.ndarray],
 ) -> None:
     names = dict(zip(parents, _words(parents), strict=True))
-    states = {name: _words(levels[name]) for name in parents}
+    states = {name: _words(levels[name], integers=True) for name in parents}
     lines = ["network edgewise {", "}"]
     for name, word in names.items():
         lines += [
@@ -38,11 +38,16 @@ def write_bif(
         temporary.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
-def _words(labels: Iterable[Any]) -> list[str]:
-    """BIF has no quoting, so other characters become underscores, with more added until the words differ."""
+def _words(labels: Iterable[Any], integers: bool = False) -> list[str]:
+    """BIF has no quoting, so other characters become underscores, with more added until the words differ.
+
+    A word that starts like a number gets an X in front, unless it is one of the `integers` that a state may be.
+    """
     words: dict[str, None] = {}
     for label in labels:
         word = re.sub(r"[^A-Za-z0-9_-]", "_", str(label)) or "_"
+        if re.match(r"-|\d+($|[-eE])", word) and not (integers and re.fullmatch(r"-?\d+", word)):
+            word = f"X{word}"
         while word in words or word in (
             "network",
             "variable",

@@ -13,6 +13,7 @@ from scipy import special
 
 from edgewise.errors import InputError, InputWarning
 from edgewise.graphical.compiled import summing_kernel
+from edgewise.graphical.expression import check_rows, depth_varies
 from edgewise.tables import listing
 
 TYPES = ("continuous", "ordered", "discrete")
@@ -146,6 +147,10 @@ def encode(data: pd.DataFrame, types: Types = None, only: Sequence[Hashable] | N
         low, high, fractional = ranges[numeric].T
         if (infinite := (low == -np.inf) | (high == np.inf)).any():
             raise InputError(f"Column {listing([names[v] for v in numeric[infinite]])} holds an infinite value.")
+        whole = not fractional.any() and high.max() > MAX_INFERRED_LEVELS
+        if whole and "ids" not in data.attrs and depth_varies(values[numeric].T):
+            message = "These look like raw counts of unequal depth: see `counts` in graphical.read_measurements."
+            warnings.warn(message, InputWarning, stacklevel=3)
         constant[numeric] = high <= low
         few = (fractional == 0) & (high - low < max(2, min(MAX_INFERRED_LEVELS, len(data) // 3)))
         for variable, is_few in zip(numeric.tolist(), (few | (high <= low)).tolist(), strict=True):
@@ -183,6 +188,7 @@ def _checked_names(data: pd.DataFrame) -> list[Hashable]:
         raise InputError(f"The data must be a DataFrame with a column for each variable, not {type(data).__name__}.")
     if data.empty:
         raise InputError(f"The data have {len(data)} rows and {data.shape[1]} columns: there is nothing to learn from.")
+    check_rows(data)
     columns = data.columns.tolist()
     if repeated := [name for name, count in Counter(map(str, columns)).items() if count > 1]:
         raise InputError(f"More than one column is called {listing(repeated)}.")

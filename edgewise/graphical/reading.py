@@ -13,20 +13,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from edgewise.errors import InputError, InputWarning
+from edgewise.graphical import expression
 from edgewise.graphical.dataset import MAX_INFERRED_LEVELS
-from edgewise.tables import Table, find_column, key, listing, read_table
+from edgewise.table_layout import ID_NAMES
+from edgewise.tables import Table, as_table, find_column, key, listing, read_table
 
-_ID_NAMES = {"id", "iid", "index", "unnamed0", "row", "sample", "sampleid", "subject", "subjectid", "individual"}
 _PARENTS, _CHILDREN = ("from", "parent", "source", "a"), ("to", "child", "target", "b")
 
 
 def read_measurements(
-    path: str | PathLike[str],
+    path: str | PathLike[str] | pd.DataFrame,
     *,
     labels: Collection[str] = (),
     missing: Collection[str] = (),
     drop: Collection[str] = (),
-    transpose: bool = False,
+    transpose: bool | None = None,
+    counts: bool | None = None,
 ) -> pd.DataFrame:
     """Read a table with a row for each sample and a column for each variable. Column names are always text.
 
@@ -41,15 +43,19 @@ def read_measurements(
     missing
         Other cells that stand for no value, such as "NA" among words or "-9" among numbers.
     transpose
-        The file has a row for each variable, named in its first column, as expression matrices often do.
+        The file has a row for each variable, named in its first column, as expression matrices often do. By default
+        that is recognised by the names of genes or samples.
+    counts
+        The numbers are raw counts, to be divided by each sample's depth and logged. By default that holds for whole
+        numbers with genes in rows.
     """
-    table = read_table(path)
-    if transpose:
-        cells = np.arange(len(table), len(table.cells)).reshape(-1, len(table)).T.ravel()
-        lines = np.arange(2, len(table.columns) + 1)
-        table = Table(
-            f"{table.name} (transposed)", table.text(0).tolist(), lines, table.cells.take(cells), table.separator
-        )
+    table = as_table(path, "The table") if isinstance(path, pd.DataFrame) else read_table(path)
+    table, genes_in_rows = expression.without_summaries(table), expression.has_genes_in_rows(table)
+    if transpose is None and (transpose := genes_in_rows):
+        message = f"{table.name} is read with a row for each gene. If not, pass --no-transpose (transpose=False)."
+        warnings.warn(message, InputWarning, stacklevel=2)
+    if transpose and len(table):
+        table = expression.transposed(table)
     if len(table) == 0:
         raise InputError(f"{table.name} has a header and no rows.")
     if missing:
@@ -66,7 +72,7 @@ def read_measurements(
     is_numeric = table.is_numeric()
     ids, numeric, words = {}, [], {}
     for position, name in enumerate(table.columns):
-        may_be_id = key(name) in _ID_NAMES or not name
+        may_be_id = key(name) in ID_NAMES or not name
         if name in dropped:
             continue
         if is_numeric[position] and name not in labels and not may_be_id:
@@ -87,6 +93,7 @@ def read_measurements(
     index = pd.Index(next(iter(ids.values())), name=next(iter(ids))) if ids else None
     data = pd.DataFrame(table.numbers(numeric), index, numeric, copy=False)
     _warn_of_ambiguity(table, data, words, labels)
+    data = expression.normalised(data, table, counts, bool(transpose) and genes_in_rows)
     if words:
         data = pd.concat([data, pd.DataFrame(words, data.index)], axis=1)
         data = data[[name for name in table.columns if name in data.columns]]

@@ -6,7 +6,7 @@ An edge lies within a stable complex or not, and its two nodes touch or not. Tha
 import numpy as np
 
 from edgewise.evidence import Evidence
-from edgewise.evidence.ontology import GENETIC, builtin
+from edgewise.evidence.ontology import BINARY_FAMILIES, COMPLEX_FAMILIES, GENETIC, builtin
 from edgewise.model.plan import Plan
 
 KINDS = ("complex_direct", "complex_indirect", "other_direct", "other_indirect")
@@ -18,22 +18,14 @@ COLUMNS = {"probability": (*PLAIN, *KINDS), "complex_probability": COMPLEX, "dir
 """The kinds that each reported probability sums."""
 
 ASSAYS = ("complex", "binary", "unknown")
-_COMPLEX_FAMILIES = {
-    *("affinity purification", "proximity labelling", "cosedimentation", "chromatography", "electrophoresis"),
-    *("biochemical", "imaging", "electron microscopy"),
-}
-_BINARY_FAMILIES = {
-    *("two hybrid", "protein complementation", "array", "display", "solid phase binding", "cross-linking"),
-    *("enzymatic", "crystallography", "magnetic resonance", "fluorescence", "biophysical"),
-}
 
 
 def choose_assays(evidence: Evidence, plan: Plan) -> np.ndarray:
     """For each experiment, whether it recovers whole complexes or tests two nodes alone: one of `ASSAYS`."""
 
     def assay(family: str) -> str:
-        family = family if family in _COMPLEX_FAMILIES | _BINARY_FAMILIES else builtin().family(family)
-        return "complex" if family in _COMPLEX_FAMILIES else "binary" if family in _BINARY_FAMILIES else "unknown"
+        family = family if family in COMPLEX_FAMILIES | BINARY_FAMILIES else builtin().family(family)
+        return "complex" if family in COMPLEX_FAMILIES else "binary" if family in BINARY_FAMILIES else "unknown"
 
     found = {name: assay(family) for name, family in evidence.experiments["family"].items()}
     return np.array(list(plan.choose("assay", found, ASSAYS).values()))

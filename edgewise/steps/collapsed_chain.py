@@ -80,7 +80,7 @@ def approximate(density: Density, start: np.ndarray) -> Approximation:
     others = np.r_[small, count + small]
     coupled = np.setdiff1d(np.arange(len(mode)), others)
 
-    def probe(moved: np.ndarray, sign: np.ndarray | int = 1) -> tuple[np.ndarray, np.ndarray]:
+    def probe(moved: Any, sign: np.ndarray | int = 1) -> tuple[np.ndarray, np.ndarray]:
         position, step = mode.copy(), 0.01 * sign / np.sqrt(curvature[moved])
         position[moved] += step
         return gradient - density(position)[1], step

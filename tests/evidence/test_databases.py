@@ -105,7 +105,9 @@ def test_a_published_screen_of_the_users_does_not_vote_again(write):
 
 def test_a_row_that_lists_several_papers(write):
     row = mitab(1, 2, paper="pubmed:1|pubmed:2", method='psi-mi:"MI:0018"(a)|psi-mi:"MI:0096"(b)')
-    assert list(ew.read(write("a.txt", row)).experiments.index) == ["1 MI:0018", "2 MI:0096"]
+    from_dip = row.replace("MI:0469", "MI:0465")  # whose lists are aligned
+    assert list(ew.read(write("a.txt", from_dip)).experiments.index) == ["1 MI:0018", "2 MI:0096"]
+    assert list(ew.read(write("b.txt", row), pool_below=0).experiments.index) == ["1", "2"]
 
 
 def test_users_merge_and_split_experiments(write):
@@ -119,7 +121,10 @@ def test_users_merge_and_split_experiments(write):
 
 def test_synonyms_and_other_species_never_merge(write):
     biogrid = write("a.txt", tab3((gene(1, synonyms="GEN2|OLD"), 2), (gene(3, symbol="GEN1", taxid=10090),) * 2))
-    evidence = ew.read(biogrid, write("own.csv", "a,b\nOLD,GEN2\nGEN1,uniprotkb:Q00002-2\n1,Gen2\n"), organism="human")
+    with pytest.warns(InputWarning, match="Gen2 and GEN2"):
+        evidence = ew.read(
+            biogrid, write("own.csv", "a,b\nOLD,GEN2\nGEN1,uniprotkb:Q00002-2\n1,Gen2\n"), organism="human"
+        )
     assert support(evidence) == {"Gen2-Q00001": 1, "OLD-Q00002": 1, "Q00001-Q00002": 2}
 
 

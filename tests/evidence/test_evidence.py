@@ -42,7 +42,7 @@ def test_a_workbook_with_a_title_and_a_date(tmp_path):
     ]:
         book.active.append(row)
     book.save(tmp_path / "screen.xlsx")
-    with pytest.warns(InputWarning, match=r"2020-03-01 00:00:00 \(line 5\)"):
+    with pytest.warns(InputWarning, match=r"2020-03-01 \(line 5\)"):
         evidence = ew.read(tmp_path / "screen.xlsx")
     assert evidence.to_frame().iloc[1].tolist() == ["7", "A", "screen", False, True, 0.5]
 

@@ -14,6 +14,7 @@ def test_every_format_sample_reads(shared):
     assert all(map(adds_up, found.values()))
     assert {name for name, evidence in found.items() if not evidence.account["kept"]} == {
         "22984071-participantSet.xml.gz",
+        "intact_10049915.xml.gz",  # modelled
         "gaba_receptor_abstract.xml.gz",
     }
     together = ew.read(*files)

@@ -28,7 +28,7 @@ def command(inputs: dict[str, Any], output: Path | None, account: Path | None) -
 
     FILE may be PSI-MITAB, PSI-MI XML, BioGRID tab2 or tab3, CSV, TSV, xlsx, SIF or GraphML; plain, gzipped or zipped.
     """
-    from edgewise.output import check_file, write_file
+    from edgewise.output import check_file, descriptor, write_file
     from edgewise.tables import write_table
 
     given = [*inputs["files"], *(inputs[name] for name in ("nodes", "tested", "mapping", "experiments", "ontology"))]
@@ -47,4 +47,4 @@ def command(inputs: dict[str, Any], output: Path | None, account: Path | None) -
     if account:
         with write_file(account) as temporary:
             temporary.write_text(json.dumps(evidence.account, indent=2) + "\n")
-    click.echo(evidence.summary())
+    click.echo(evidence.summary(), err=any(descriptor(path) == 1 for path in filter(None, (output, account))))
