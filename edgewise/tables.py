@@ -284,12 +284,12 @@ def _workbook_text(data: bytes, name: str, header: bool | HeaderTest) -> str:
     if data.startswith(ZIP):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             _check_size(sum(member.file_size for member in archive.infolist()), name)
+    sheets = {}
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
-        sheets = {
-            title: [list(map(_spell, row)) for row in book.get_sheet_by_name(title).to_python(skip_empty_area=False)]
-            for title in book.sheet_names
-        }
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for title in book.sheet_names:
+            cells = book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+            sheets[title] = [list(map(_spell, row)) for row in cells]
     except CalamineError as error:
         raise InputError(f"{name} is not a workbook that can be read ({error}).") from error
     titles = [title for title, rows in sheets.items() if any(map(any, rows))]
