@@ -19,7 +19,7 @@ ID_NAMES = frozenset(
 )
 
 _SEPARATORS = "\t;,| "
-_REMARKS = ("note", "comment", "remark")
+REMARKS = ("note", "comment", "remark")
 
 type HeaderTest = Callable[[set[str]], bool]
 
@@ -158,9 +158,9 @@ def has_row_names(header: list[str], first: list[str], last_filled: np.ndarray, 
     if len(set(first)) < len(first) or key(header[0]) in ID_NAMES | {"fid"}:
         return len(set(first)) == len(first) and bool(last_filled.all())
     numbered = first == [str(number + 1) for number in range(len(first))]
-    if numbered or last_filled.mean() > 0.5 or (quoted and key(header[-1]).startswith(_REMARKS)):
+    if numbered or last_filled.mean() > 0.5 or (quoted and key(header[-1]).startswith(REMARKS)):
         return True
-    if last_filled.any() or key(header[-1]).startswith(_REMARKS):
+    if last_filled.any() or key(header[-1]).startswith(REMARKS):
         raise InputError(
             f"{name}: the rows have one more cell than the header, which may lack its first name or its last. "
             "Give every column a name."

@@ -106,6 +106,11 @@ class Table:
         numeric[~numeric] = _is_number(_respell(_unformat(encoded.dictionary.filter(~numeric))))
         return numeric[encoded.indices.to_numpy()].reshape(len(self.columns), len(self)).all(axis=1)
 
+    def is_words(self, column: str | int) -> bool:
+        """Whether a column holds text and no number, as remarks do. One with both has a fault to report."""
+        cells = self._cells([column])
+        return not _is_missing(cells).all() and not _is_number(_respell(_unformat(cells.unique()))).any()
+
     def _cells(self, columns: Sequence[str | int]) -> pa.Array:
         named = {name: position for position, name in enumerate(self.columns)}
         repeated = {name for name, count in Counter(self.columns).items() if count > 1}.intersection(columns)

@@ -22,11 +22,11 @@ def read_pair_priors(path: str | PathLike[str]) -> pd.DataFrame:
 
 
 def read_covariates(path: str | PathLike[str], keys: list[str]) -> pd.DataFrame:
-    """The columns `keys`, which are `a` and `b` or `node`, as text; and all other named columns as numbers."""
+    """The columns `keys`, which are `a` and `b` or `node`, as text; and all columns of numbers."""
     spellings = [_SPELLINGS[name] for name in keys]
     table = read_table(path, header=lambda found: all(found & set(own) for own in spellings))
     names = [table.require(*own) for own in spellings]
-    others = [column for column in table.columns if column and column not in names]
+    others = [column for column in table.columns if column and column not in names and not table.is_words(column)]
     if not others:
         raise InputError(f"{table.name} has no column of numbers beside {' and '.join(names)}.")
     text = {key: table.text(name) for key, name in zip(keys, names, strict=True)}

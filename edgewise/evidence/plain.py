@@ -36,7 +36,7 @@ METHOD = ("method", "detection method", "experimental system", "assay")
 TYPE = ("type", "interaction type", "selected type")
 
 _PAPERS = re.compile(r"(?i)(?:(?:pubmed|pmid)?[: ]*\d+ *[;,] *)+(?:pubmed|pmid)?[: ]*\d{4,}")
-_SEVERAL = re.compile(r"[\w.-]+ *(?:[;,|]|///) *[\w.-]+.*")
+_SEVERAL = re.compile(r"[\w.-]+ *(?:[;,|]|///) *(?!\d\d?$)[\w.-]+.*")  # but not yeast's ARG5,6
 _FRACTION = re.compile(r"-?\d*[.,]\d+")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec|mrz|mär|okt|dez)"
 _MANGLED = re.compile(
@@ -188,6 +188,7 @@ def _declare(records: Records, columns: Columns, rows: Iterable[tuple[int, str, 
 
 def _check_names(columns: Columns, labels: list[Any], second: np.ndarray) -> None:
     """Refuse numbers that stand where a shifted column of nodes should, and name the cells that list several nodes."""
+    second = second[second >= 0]
     if len(second) and all(isinstance(labels[code], str) and _FRACTION.fullmatch(labels[code]) for code in second[:50]):
         raise InputError(f"{columns.name}: {labels[second[0]]!r} is no node's name. Does the header lack a column?")
     if several := [label for label in labels if isinstance(label, str) and _SEVERAL.fullmatch(label)]:

@@ -21,6 +21,7 @@ from edgewise.genomics.genotypes import (
     check_names,
 )
 from edgewise.genomics.phenotypes import as_labels, id_position
+from edgewise.table_layout import REMARKS
 from edgewise.tables import Table, as_table, key, listing, read_table, reading
 
 type GenotypeSource = Genotypes | pd.DataFrame | str | PathLike[str]
@@ -170,6 +171,8 @@ def _from_table(table: Table) -> Genotypes:
     positions = [
         at for at in range(start, len(keys)) if at != labels and not (start and table.columns[at].endswith("_HET"))
     ]
+    if positions and key(table.columns[positions[-1]]).startswith(REMARKS) and table.is_words(positions[-1]):
+        positions.pop()
     names = [re.sub(r"\(/\w+\)$", "", table.columns[at]) for at in positions]  # PLINK 2 may add the other allele
     frame = pd.DataFrame(table.numbers(positions), ids, names, copy=False)
     return replace(Genotypes.from_frame(frame.T if by_marker else frame, table.name), pedigree=pedigree)

@@ -27,7 +27,7 @@ _MISSING_CODES = (_PLINK_MISSING, -99, -999, -9999, 999, 9999)
 def id_position(columns: Sequence[Any], default: int = 0) -> int:
     """Where the ids are: in the column with a usual name for them, or else at `default`."""
     keys = [key(column) for column in columns]
-    return next((keys.index(name) for name in _ID_NAMES if name in keys), default)
+    return next((keys.index(name) for name in (*_ID_NAMES, "taxa") if name in keys), default)
 
 
 def as_labels(values: np.ndarray) -> pd.Series:

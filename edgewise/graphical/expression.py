@@ -95,7 +95,11 @@ def _depths(counts: np.ndarray) -> np.ndarray:
         logs = np.log(np.nansum(counts, axis=1).clip(1))
     else:
         logs = np.log(counts[:, everywhere])
-        logs = np.median(logs - logs.mean(axis=0), axis=1)
+        ratios = logs - logs.mean(axis=0)
+        logs = np.median(ratios, axis=1)
+        # From few genes the median is partly their own noise, and to divide by that would link them.
+        noise = np.pi / 2 * (ratios - logs[:, None]).var() / max(ratios.shape[1] - 1, 1)
+        logs *= 1 - np.sqrt(noise / max(logs.var(), noise, 1e-300))
     return np.exp(logs - logs.mean())
 
 

@@ -112,6 +112,7 @@ def test_new_genotypes_are_aligned_by_marker_and_allele(fitted, population):
 def test_a_table_of_0_and_1_is_read_in_the_models_coding(population, phenotypes, quick):
     table = population.genotypes.to_frame() - 1
     table.iloc[0] = table.iloc[0].abs()
+    table = table.add_suffix("_G")  # or those frequencies would look flipped
     fit = genomics.fit(table, phenotypes, "trait", **quick)
     np.testing.assert_allclose(fit.predict(table[:1])[INTERVALS], fit.predictions[INTERVALS][:1], atol=1e-5)
 
