@@ -153,16 +153,18 @@ def _first_row(sample: _Sample, is_header: bool) -> _Row:
     return rows[-1]
 
 
-def has_row_names(header: list[str], first: list[str], last_filled: np.ndarray, quoted: bool, name: str) -> bool:
+def has_row_names(header: list[str], first: list[str], second: list[str], last_filled: np.ndarray, name: str) -> bool:
     """For rows with one more cell than the header, whether that is their `first`, as R writes row names."""
-    if len(set(first)) < len(first) or key(header[0]) in ID_NAMES | {"fid"}:
-        return len(set(first)) == len(first) and bool(last_filled.all())
-    numbered = first == [str(number + 1) for number in range(len(first))]
-    if numbered or last_filled.mean() > 0.5 or (quoted and key(header[-1]).startswith(REMARKS)):
-        return True
-    if last_filled.any() or key(header[-1]).startswith(REMARKS):
+    has_ids = key(header[0]) in ID_NAMES | {"fid"}
+    if len(set(first)) < len(first) or (has_ids and not last_filled.any()):
+        return False
+    if has_ids:
+        certain = first == second or (len(set(second)) == len(second) and not re.match(r"-?\d*[.,]\d", second[0]))
+    else:
+        certain = first == [str(number + 1) for number in range(len(first))] or bool(last_filled.mean() > 0.5)
+    if not certain and (last_filled.any() or key(header[-1]).startswith(REMARKS)):
         raise InputError(
             f"{name}: the rows have one more cell than the header, which may lack its first name or its last. "
             "Give every column a name."
         )
-    return False
+    return certain

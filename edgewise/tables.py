@@ -243,8 +243,8 @@ def parse_table(stream: IO[bytes], name: str, *, header: bool | HeaderTest = Tru
     filled = pc.binary_length(cells).to_numpy().reshape(width, len(lines)) > 0
     rows = filled.any(axis=0)
     if padding := [""] * (width - len(columns)):
-        first, quoted = cells[: len(lines)].filter(rows).to_pylist(), body.startswith('"')
-        leading = len(padding) == 1 and has_row_names(columns, first, filled[-1][rows], quoted, name)
+        first, second = (cells.slice(start, len(lines)).filter(rows).to_pylist() for start in (0, len(lines)))
+        leading = len(padding) == 1 and has_row_names(columns, first, second, filled[-1][rows], name)
         columns = padding + columns if leading else columns + padding
     if header and len(row.cells) == width > 1:  # tables that were joined end to end repeat their header
         again = np.flatnonzero(_mask(pc.equal(cells[: len(lines)], columns[0])) & rows)

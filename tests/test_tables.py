@@ -123,3 +123,11 @@ def test_written_text_is_never_a_formula_and_reads_back(tmp_path_factory, names)
     assert not any(cell.startswith(tuple("=+-@")) for cell in [*raw.columns, *raw.iloc[:, 0]])
     assert set(raw["x"]) == {"-1.5"}
     assert list(read_table(path).text("=name")) == names
+
+
+def test_an_unnamed_last_column_does_not_shift_the_ids(tmp_path):
+    (path := tmp_path / "table.csv").write_text("sample,x\ns1,0.5,7\ns2,0.25,8\n")
+    with pytest.raises(InputError, match="one more cell"):
+        read_table(path)
+    path.write_text("sample,x\n1,s1,0.5\n2,s2,0.25\n")
+    assert read_table(path).text("sample").tolist() == ["s1", "s2"]

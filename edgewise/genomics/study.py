@@ -97,9 +97,10 @@ def read_study(
     else:
         table = table.named_as(genotypes)
         fixed = table.covariates(_names(covariates), _names(factors))
+        read = table.numbers if traits is None and table.pedigree is None else table.trait
         if traits is None:
             traits = [column for column in table.columns if column not in fixed and table.is_numeric(column)]
-        measured = pd.DataFrame({name: table.trait(name) for name in map(table.find, _names(traits))}, table.ids)
+        measured = pd.DataFrame({name: read(name) for name in map(table.find, _names(traits))}, table.ids)
         if len(both := measured.columns.intersection(fixed.columns)):
             raise InputError(f"{both[0]!r} cannot be both a trait and a covariate.")
     ids = genotypes.ids

@@ -43,7 +43,7 @@ def without_summaries(table: Table) -> Table:
     summary[outer] = [
         bool(_SUMMARY.fullmatch(key(label)) or re.fullmatch(_UNASSIGNED, label)) for label in labels[outer]
     ]
-    summary &= ~labels.duplicated(keep=False).to_numpy()
+    summary &= ~(labels.duplicated(keep=False) | (labels == "sd")).to_numpy()  # which is a gene of the fly
     if not summary.any():
         return table
     _say(table, f"the rows {listing(labels[summary].tolist())} hold no measurements, and are left out")

@@ -56,7 +56,8 @@ class Plan:
             for name, choice in choices.items():
                 if choice:
                     by_choice.setdefault(choice if isinstance(choice, str) else _some(choice), []).append(name)
-            lines += [f"{topic.capitalize()} ({choice}): {_some(names)}" for choice, names in by_choice.items()]
+            heading = "May hold copies of {}" if topic == "copies" else f"{topic.capitalize()} ({{}})"
+            lines += [f"{heading.format(choice)}: {_some(names)}" for choice, names in by_choice.items()]
         return "\n".join(lines + [f"{name.capitalize()}: {value:.3g}" for name, value in self.estimates.items()])
 
 

@@ -127,4 +127,4 @@ def _cause(fit: "Results", pairs: pd.DataFrame) -> str:
         "shortfalls, as where two experiments tested different proteins, which `tested` can state": ~excess,
     }
     counted = sorted(((int(own.sum()), cause) for cause, own in causes.items() if own.any()), reverse=True)
-    return "By cause: " + "; ".join(f"{count:,} {cause}" for count, cause in counted) + "."
+    return "By cause: " + "; ".join(f"{cause} ({count:,})" for count, cause in counted) + "."
