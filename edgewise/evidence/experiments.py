@@ -120,7 +120,7 @@ class Grouping:
                 waiting[paper, self.assays[position].database].append(position)
         if not waiting or len(self._databases(range(len(self.assays)))) < 2:
             return
-        keys = (self.a.astype(np.int64) << 32) + self.b
+        keys = self._keys(slice(None))
         order = np.argsort(keys)
         for (_, database), positions in waiting.items():
             own, families = self._pairs(positions), set(map(self._family, positions))
@@ -158,7 +158,10 @@ class Grouping:
     def _pairs(self, positions: Iterable[int]) -> np.ndarray:
         order, starts = self._by_assay
         rows = np.concatenate([order[starts[position] : starts[position + 1]] for position in positions])
-        return np.unique((self.a[rows].astype(np.int64) << 32) + self.b[rows])
+        return np.unique(self._keys(rows))
+
+    def _keys(self, rows: np.ndarray | slice) -> np.ndarray:
+        return (self.a[rows].astype(np.int64) << 32) + self.b[rows]
 
     def _groups(self, positions: list[int]) -> list[list[int]]:
         """One paper's assays, by experiment."""

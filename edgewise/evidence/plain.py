@@ -35,7 +35,7 @@ PUBLICATION = ("pmid", "pubmed", "pubmed id", "pmids", "publication", "doi")
 METHOD = ("method", "detection method", "experimental system", "assay")
 TYPE = ("type", "interaction type", "selected type")
 
-_PAPERS = re.compile(r"(?i)(?:(?:pubmed|pmid)?[: ]*\d+ *[;,] *)+(?:pubmed|pmid)?[: ]*\d{4,}")
+_PAPERS = re.compile(r"(?i)(?:(?:pubmed|pmid)?[: ]*\d+ *[;,] *+)+(?:pubmed|pmid)?[: ]*\d{4,}")
 _SEVERAL = re.compile(r"[\w.-]+ *(?:[;,|]|///) *(?!\d\d?$)[\w.-]+.*")  # but not yeast's ARG5,6
 _FRACTION = re.compile(r"-?\d*[.,]\d+")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec|mrz|mär|okt|dez)"

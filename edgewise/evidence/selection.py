@@ -79,11 +79,10 @@ class Types:
         """Refuse physical and genetic interactions together, and warn of types that cannot be told apart."""
         if {"physical", "genetic"} <= set(map(self.kind, {(one.method, one.type): one for one in kept}.values())):
             raise InputError("Physical and genetic interactions cannot be fitted together. Choose one type.")
-        untold = sum(
-            number for one, number in zip(kept, rows, strict=True) if not (one.type or one.method or one.family)
-        )
-        if self.only_direct and untold:
-            warn(f"{untold:,} rows state neither a type nor a method, and are kept as direct interactions.")
+        if self.only_direct:
+            bare = (size for one, size in zip(kept, rows, strict=True) if not (one.type or one.method or one.family))
+            if untold := sum(bare):
+                warn(f"{untold:,} rows state neither a type nor a method, and are kept as direct interactions.")
         unknown: Counter[str] = Counter()
         for assay, number in zip(kept, rows, strict=True):
             if assay.type and not TERM.fullmatch(assay.type) and not assay.selected:

@@ -1,6 +1,7 @@
 """Read genotypes from PLINK bed, VCF, HapMap and plain tables."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -89,7 +90,7 @@ def _read_plink(path: Path) -> Genotypes:
                 codes[rows] = np.where(copies > 2, MISSING_CALL, copies * np.uint8(PER_ALLELE))
     except (ValueError, LookupError, OSError) as error:
         raise InputError(f"{bed} is damaged, or does not belong with its .bim and .fam files ({error}).") from error
-    markers = _describe(dict(zip(["marker", *MARKER_COLUMNS], columns, strict=True)))
+    markers = _describe(columns)
     return Genotypes(ids, markers, codes, str(bed), pedigree=pedigree)
 
 
@@ -120,7 +121,7 @@ def _read_vcf(path: Path) -> Genotypes:
     finally:
         if file is not None:
             file.close()
-    markers = _describe(pd.DataFrame(records, columns=["marker", *MARKER_COLUMNS]))
+    markers = _describe([record[field] for record in records] for field in range(1 + len(MARKER_COLUMNS)))
     matrix = np.frombuffer(codes, np.uint8).reshape(len(markers), len(ids))
     return Genotypes(ids, markers, matrix, str(path), multiallelic=multiallelic)
 
@@ -138,9 +139,9 @@ def _vcf_codes(record: Any, path: Path) -> np.ndarray:
     return np.where(np.isnan(dosage[:, 0]), calls, np.rint(dosage[:, 0].clip(0, 2) * PER_ALLELE)).astype(np.uint8)
 
 
-def _describe(columns: Any) -> pd.DataFrame:
+def _describe(columns: Iterable[Any]) -> pd.DataFrame:
     """The table of markers. One with no name is called by its place, and those that share one, by their alleles too."""
-    markers = pd.DataFrame(columns).astype(str)
+    markers = pd.DataFrame(dict(zip(["marker", *MARKER_COLUMNS], columns, strict=True))).astype(str)
     for allele in ("counted_allele", "other_allele"):
         markers[allele] = markers[allele].str.upper().replace(["0", "."], "")
     names = markers.pop("marker")
@@ -160,7 +161,7 @@ def _from_table(table: Table) -> Genotypes:
         return _from_hapmap(table)
     if keys[:6] == _TRAW_COLUMNS:
         frame = pd.DataFrame(table.numbers(range(6, len(keys))), table.text(1), table.columns[6:])
-        markers = _describe(dict(zip(["marker", *MARKER_COLUMNS], map(table.text, (1, 0, 3, 4, 5)), strict=True)))
+        markers = _describe(map(table.text, (1, 0, 3, 4, 5)))
         return replace(
             Genotypes.from_frame(frame.set_axis(markers.index).T, table.name), markers=markers, coding="0/1/2"
         )
@@ -206,7 +207,7 @@ def _from_hapmap(table: Table) -> Genotypes:
             f"{table.text(1)[row]}."
         )
     columns = [table.text(0), table.text(2), table.numbers(3), counted, other]
-    markers = _describe({name: column[kept] for name, column in zip(["marker", *MARKER_COLUMNS], columns, strict=True)})
+    markers = _describe(column[kept] for column in columns)
     return Genotypes(
         as_ids(table.columns[_HAPMAP_WIDTH:]), markers, codes[kept], table.name, multiallelic=int((~kept).sum())
     )

@@ -126,7 +126,8 @@ class Genotypes:
         same &= ~(flipped & ((ours[:, ::-1] == theirs) & (theirs != "")).any(axis=1))
         absent, clashing = rows < 0, (rows >= 0) & ~same & ~flipped
         self._report_unmatched(markers.index, absent, clashing)
-        if (blind := ~absent & ((ours == "").all(axis=1) != (theirs == "").all(axis=1))).any():
+        unnamed_here, unnamed_there = (ours == "").all(axis=1), (theirs == "").all(axis=1)
+        if (blind := ~absent & (unnamed_here != unnamed_there)).any():
             message = (
                 f"{self.name}: at {blind.sum():,} markers, only the model or only this file names the alleles. "
                 "Both are taken to count the same one."
@@ -140,7 +141,7 @@ class Genotypes:
             called = (part != MISSING_CALL) & ~(absent | clashing)[block, None]
             part = np.where(same[block, None], part + shift, 2 * PER_ALLELE - shift - part)
             codes[block] = np.where(called, part, MISSING_CALL)
-        unnamed = (ours == "").all(axis=1) | (theirs == "").all(axis=1)
+        unnamed = unnamed_here | unnamed_there
         self._check_frequencies(codes[unnamed], *moments[:, unnamed])
         return replace(self, markers=markers, codes=codes, coding="0/1/2")
 

@@ -31,7 +31,7 @@ def test_it_halves_the_error_on_flawed_screens():
 
 def test_a_family_shares_what_it_learns_of_sticky_nodes():
     simulation = simulate(SCREENS, nodes=600, small_experiments=0, failed_baits=0, indirect=0, random_seed=1)
-    assert brier(simulation) < brier(simulation, dependence=False)
+    assert brier(simulation) < 0.95 * brier(simulation, dependence=False)
 
 
 @pytest.fixture(scope="module")

@@ -26,7 +26,8 @@ from edgewise.errors import InputError
 def command(inputs: dict[str, Any], output: Path | None, account: Path | None) -> None:
     """Merge database downloads and your own tables into one table of evidence.
 
-    FILE may be PSI-MITAB, PSI-MI XML, BioGRID tab2 or tab3, CSV, TSV, xlsx, SIF or GraphML; plain, gzipped or zipped.
+    FILE may be PSI-MITAB, PSI-MI XML, BioGRID tab2 or tab3, CSV, TSV, a workbook, SIF or GraphML; plain, gzipped or
+    zipped.
     """
     from edgewise.output import check_file, descriptor, write_file
     from edgewise.tables import write_table
